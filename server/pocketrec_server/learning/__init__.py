@@ -1,0 +1,1 @@
+"""Models, their training and their export. Takes arrays; knows nothing of Flask, SQL or MQTT."""

@@ -1,0 +1,33 @@
+"""Fixtures for the whole suite."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data sets, which is no part of the project."""
+    folder = Path(os.environ.get("POCKETREC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are absent: set POCKETREC_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test needs. Without it the test skips, or fails in CI."""
+
+    def find(name):
+        path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find
