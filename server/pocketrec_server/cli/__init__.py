@@ -1,0 +1,5 @@
+"""The `pocketrec-server` command."""
+
+from pocketrec_server.cli.group import main
+
+__all__ = ["main"]

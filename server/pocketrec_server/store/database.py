@@ -1,0 +1,118 @@
+"""Opening the database, and its two kinds of transaction."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+
+from pocketrec_server.settings import Settings
+from pocketrec_shared.errors import PocketRecError
+
+__all__ = ["Connection", "Store", "StoreError", "take_turn", "upsert"]
+
+SCHEMA_VERSION = "0001"
+#: How long a writer waits for another, such as a large import.
+BUSY_TIMEOUT_S = 120
+_ADVISORY_LOCK = 0x504B5452
+
+
+class StoreError(PocketRecError):
+    """A database that cannot be opened, read or written."""
+
+
+class Store:
+    """Safe to share between threads. Each process opens its own."""
+
+    def __init__(self, settings: Settings) -> None:
+        """Makes the data folder and the database if they are missing, and migrates an older database."""
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            url = make_url(settings.database_url) if settings.database_url else _own_file(settings.data_dir)
+            self._engine = create_engine(url, max_overflow=64)
+        except (ArgumentError, ImportError) as error:
+            raise StoreError(f"cannot use the setting database_url: {error}") from error
+        if self._engine.name == "sqlite":
+            event.listen(self._engine, "connect", _configure_sqlite)
+        self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One snapshot, which neither waits for writers nor holds them up."""
+        with self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """All or nothing. When the block ends, the commit is on disk."""
+        with self._transaction("BEGIN IMMEDIATE", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED") as connection:
+            yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _transaction(self, on_sqlite: str, on_postgresql: str) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(on_sqlite if self._engine.name == "sqlite" else on_postgresql)
+                yield connection
+        except IntegrityError:
+            raise  # A fault of ours, which deserves its traceback.
+        except DBAPIError as error:
+            raise StoreError(f"the database {self._engine.url.database} failed: {error.orig}") from error
+
+    def _migrate(self) -> None:
+        with self.read() as connection:
+            known = inspect(connection).has_table("alembic_version")
+            version = connection.scalar(text("SELECT version_num FROM alembic_version")) if known else None
+        if version == SCHEMA_VERSION:
+            return
+        if version is not None and version > SCHEMA_VERSION:
+            raise StoreError(f"a newer PocketRec wrote this database (schema {version}): upgrade PocketRec")
+
+        from alembic import command, config  # Slow to import, and seldom needed.
+
+        with self.write() as connection:
+            take_turn(connection)
+            configuration = config.Config(attributes={"connection": connection})
+            configuration.set_main_option("script_location", f"{__package__}:migrations")
+            command.upgrade(configuration, SCHEMA_VERSION)
+
+
+def take_turn(connection: Connection) -> None:
+    """Makes other writers that call this wait until the transaction ends. SQLite's writers always do."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+
+
+def upsert(connection: Connection, table: Table) -> sqlite.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`, on either database."""
+    if connection.dialect.name == "sqlite":
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)  # type: ignore[return-value]
+
+
+def _own_file(data_dir: Path) -> URL:
+    path = data_dir / "pocketrec.db"
+    if not path.exists():
+        path.touch(mode=0o600)  # SQLite gives its journal the same mode.
+    return URL.create("sqlite", database=str(path))
+
+
+def _configure_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # Or the driver begins transactions by its own rules.
+    for pragma in (f"busy_timeout={BUSY_TIMEOUT_S * 1000}", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+    connection.execute(f"PRAGMA journal_size_limit={64 << 20}")

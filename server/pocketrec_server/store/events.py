@@ -1,0 +1,24 @@
+"""What every writer of events shares."""
+
+import json
+from collections.abc import Mapping
+
+from pocketrec_server.store import schema
+from pocketrec_server.store.database import Connection, upsert
+from pocketrec_shared.context import full_context
+
+DAY_S = 86_400
+
+
+def encode_context(context: Mapping[str, str]) -> str | None:
+    """The one text of a context: equal contexts are equal strings, and an empty one is None."""
+    stated = full_context(context, None, 0)
+    return json.dumps(stated, sort_keys=True, separators=(",", ":"), ensure_ascii=False) if stated else None
+
+
+def count_arrivals(connection: Connection, now_s: int, *, imported: int = 0, from_devices: int = 0) -> None:
+    """Call it in the transaction that adds the events, with the number of rows that were really new."""
+    counts = {"imported": imported, "from_devices": from_devices}
+    insert = upsert(connection, schema.arrivals).values(day=now_s // DAY_S, **counts)
+    sums = {name: schema.arrivals.c[name] + count for name, count in counts.items()}
+    connection.execute(insert.on_conflict_do_update(index_elements=["day"], set_=sums))

@@ -1,0 +1,47 @@
+"""The numbers of users and items, which are made when their names are first seen."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Table, func, select
+
+from pocketrec_server.store import schema
+from pocketrec_server.store.database import Connection, take_turn, upsert
+
+_NAMES_PER_QUERY = 5000
+
+
+def user_id(connection: Connection, name: str) -> int | None:
+    return _known(connection, schema.users, [name]).get(name)
+
+
+def ensure_users(connection: Connection, names: Iterable[str]) -> dict[str, int]:
+    """The number of each of these users."""
+    wanted = list(dict.fromkeys(names))
+    ids = _known(connection, schema.users, wanted)
+    if new := [name for name in wanted if name not in ids]:
+        connection.execute(upsert(connection, schema.users).on_conflict_do_nothing(), [{"name": name} for name in new])
+        ids |= _known(connection, schema.users, new)
+    return ids
+
+
+def ensure_items(connection: Connection, names: Iterable[str], *, withheld: bool) -> dict[str, int]:
+    """The index of each of these items. New ones are `withheld` when it is a device that names them."""
+    wanted = list(dict.fromkeys(names))
+    ids = _known(connection, schema.items, wanted)
+    if len(ids) < len(wanted):
+        take_turn(connection)
+        ids |= _known(connection, schema.items, [name for name in wanted if name not in ids])
+        first = connection.execute(select(func.coalesce(func.max(schema.items.c.id) + 1, 0))).scalar_one()
+        if new := {name: index for index, name in enumerate((name for name in wanted if name not in ids), first)}:
+            rows = [{"id": index, "name": name, "withheld": withheld} for name, index in new.items()]
+            connection.execute(schema.items.insert(), rows)
+            ids |= new
+    return ids
+
+
+def _known(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, int]:
+    ids: dict[str, int] = {}
+    for start in range(0, len(names), _NAMES_PER_QUERY):
+        query = select(table.c.name, table.c.id).where(table.c.name.in_(names[start : start + _NAMES_PER_QUERY]))
+        ids.update((name, number) for name, number in connection.execute(query))
+    return ids
