@@ -1,6 +1,7 @@
 """Context: named categories that describe the moment of a choice."""
 
 import time
+import zlib
 from collections.abc import Mapping
 
 BUILT_IN = ("activity", "interest", "place", "daypart", "weekday", "month", "device", "network", "app_class")
@@ -35,3 +36,8 @@ def full_context(stated: Mapping[str, str], time_s: int | None, utc_offset_s: in
     """What the clock says, overruled by what was stated. An empty value is a missing one."""
     clock = {} if time_s is None else clock_context(time_s, utc_offset_s)
     return clock | {normal(name): normal(value) for name, value in stated.items() if value.strip()}
+
+
+def context_token(name: str, value: str) -> int:
+    """The number that stands for a context value in a release. It is never 0, which stands for none."""
+    return zlib.crc32(f"{name}={value}".encode(errors="replace")) + 1

@@ -1,0 +1,1 @@
+"""Turns fitted models and the catalogue into the files of a release."""

@@ -1,0 +1,132 @@
+"""Writes ONNX graphs that every supported runtime loads."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import DTypeLike
+from onnx import helper, numpy_helper
+
+from pocketrec_server.learning.export.value import Operand, Value
+from pocketrec_shared.runtime import Array, Graph
+
+# The newest that onnxruntime 1.21 and onnxruntime-web both load.
+IR_VERSION = 8
+OPSET = 17
+
+
+class Builder:
+    """`builder["name"]` is an input, with the type and rank of `examples["name"]` and any size."""
+
+    def __init__(self, examples: Mapping[str, Array]) -> None:
+        self._examples = examples
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: dict[tuple[str, tuple[int, ...], bytes], onnx.TensorProto] = {}
+        self._names = (f"_{number:x}" for number in count())
+
+    def __getitem__(self, name: str) -> Value:
+        return Value(self, name, self._examples[name].dtype)
+
+    def constant(self, value: Operand) -> Value:
+        """Python's floats become float32, and its whole numbers int64."""
+        if isinstance(value, Value):
+            return value
+        array = np.asarray(value)
+        if array.dtype == np.float64 and not isinstance(value, np.ndarray):
+            array = array.astype(np.float32)
+        key = (array.dtype.name, array.shape, array.tobytes())
+        if key not in self._constants:
+            self._constants[key] = numpy_helper.from_array(array, next(self._names))
+        return Value(self, self._constants[key].name, array.dtype)
+
+    def node(
+        self, kind: str, inputs: Sequence[Operand | None], dtypes: Sequence[DTypeLike], **attributes: Any
+    ) -> list[Value]:
+        """One operator, with an output for each of `dtypes`. None skips an optional input or attribute."""
+        names = ["" if value is None else self.constant(value).name for value in inputs]
+        outputs = [Value(self, next(self._names), np.dtype(dtype)) for dtype in dtypes]
+        self._nodes.append(helper.make_node(kind, names, [value.name for value in outputs], **attributes))
+        return outputs
+
+    def concat(self, values: Sequence[Operand], axis: int = 0) -> Value:
+        typed = next(value for value in values if isinstance(value, Value))
+        return self.node("Concat", [typed.like(value) for value in values], [typed.dtype], axis=axis)[0]
+
+    def stack(self, values: Sequence[Value], axis: int = 0) -> Value:
+        return self.concat([value.new_axis(axis) for value in values], axis)
+
+    def full(self, shape: Value, fill: float, dtype: DTypeLike = np.float32) -> Value:
+        return shape.op("ConstantOfShape", dtype=dtype, value=numpy_helper.from_array(np.array([fill], dtype)))
+
+    def arange(self, stop: Value) -> Value:
+        return self.constant(0).op("Range", stop.reshape(), 1)
+
+    def when(self, condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        """Computes only the branch that the condition picks."""
+        first, (result,) = self._subgraph([], lambda: [then()])
+        second, _ = self._subgraph([], lambda: [otherwise()])
+        return condition.op("If", dtype=result.dtype, then_branch=first, else_branch=second)
+
+    def loop(self, go_on: Value, state: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
+        """While `go_on`, replaces it and the state by `step(*state)`."""
+        dtypes: list[DTypeLike] = [np.int64, bool, *(value.dtype for value in state)]
+        inputs = [Value(self, next(self._names), np.dtype(dtype)) for dtype in dtypes]
+        body, _ = self._subgraph(inputs, lambda: step(*inputs[2:]))
+        for scalar in body.input[:2]:
+            scalar.type.tensor_type.shape.SetInParent()
+        return self.node("Loop", [None, go_on, *state], dtypes[2:], body=body)
+
+    def finish(self, outputs: Mapping[str, Value]) -> bytes:
+        """The graph, less whatever the outputs do not need."""
+        named = [helper.make_node("Identity", [value.name], [name]) for name, value in outputs.items()]
+        needed, nodes = set(outputs), []
+        for node in reversed(self._nodes + named):
+            if needed.intersection(node.output):
+                nodes.append(node)
+                needed.update(_reads(node))
+        inputs = [
+            _declare(name, example.dtype, example.ndim)
+            for name, example in sorted(self._examples.items())
+            if name in needed and name not in outputs
+        ]
+        constants = [tensor for tensor in self._constants.values() if tensor.name in needed]
+        declared = [_declare(name, value.dtype) for name, value in outputs.items()]
+        graph = helper.make_graph(nodes[::-1], "pocketrec", inputs, declared, constants)
+        model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
+        for output, inferred in zip(
+            model.graph.output, onnx.shape_inference.infer_shapes(model).graph.output, strict=True
+        ):
+            if inferred.type.tensor_type.HasField("shape"):
+                output.CopyFrom(
+                    _declare(output.name, outputs[output.name].dtype, len(inferred.type.tensor_type.shape.dim))
+                )
+        return bytes(model.SerializeToString())
+
+    def _subgraph(
+        self, inputs: Sequence[Value], build: Callable[[], Sequence[Value]]
+    ) -> tuple[onnx.GraphProto, list[Value]]:
+        outer, self._nodes = self._nodes, []
+        outputs = [value.op("Identity") for value in build()]
+        nodes, self._nodes = self._nodes, outer
+        ends = [[_declare(value.name, value.dtype) for value in values] for values in (inputs, outputs)]
+        return helper.make_graph(nodes, next(self._names), *ends), outputs
+
+
+def compute(build: Callable[[Builder], Mapping[str, Value]], arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Builds a graph and runs it once: how training shares a formula with the devices."""
+    builder = Builder(arrays)
+    return Graph(builder.finish(build(builder)))(arrays)
+
+
+def _declare(name: str, dtype: np.dtype[Any], rank: int | None = None) -> onnx.ValueInfoProto:
+    shape = None if rank is None else [None] * rank
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
+
+
+def _reads(node: onnx.NodeProto) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _reads(inner)
