@@ -1,0 +1,74 @@
+"""The context of a list or of feedback, at once: from saved files, with no sensor asked and nothing heavy imported."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from pocketrec_agent.sensing.settings import SensingError, SensingSettings
+from pocketrec_agent.sensing.state import Choices, Now, State
+from pocketrec_shared.places import Place, Places
+from pocketrec_shared.position import Fix
+from pocketrec_shared.privacy import Level, Policy
+from pocketrec_shared.ranking.query import Moment
+
+#: The service saves at least twice in this time. Anything older is from a service that has stopped.
+MAX_AGE_S = 20 * 60
+TOPIC_OF_CONTEXT = {
+    "place": "location",
+    "activity": "location",
+    "device": "device",
+    "network": "network",
+    "app_class": "apps",
+}
+
+
+def current_moment(data_dir: Path, settings: SensingSettings) -> Moment:
+    """The exact context now. What is switched off, paused or stale is missing from it."""
+    state = State(data_dir)
+    choices = state.choices_or_pause()
+    now = _fresh(state.now())
+    context = dict(now.context)
+    if settings.device_class:
+        context["device"] = settings.device_class
+    if (at := settings.fixed_at) and choices.pins and (label := Places((), choices.pins).label_at(Fix(at, 0), None)):
+        context.setdefault("place", label)
+    if time.time() > now.at_until_s:
+        context.pop("activity", None)
+    at = at or (now.at if time.time() <= now.at_until_s else None)
+    return moment_of(replace(now, time_s=time.time(), at=at, context=context), choices.policy(kiosk=False))
+
+
+def moment_of(now: Now, policy: Policy) -> Moment:
+    sensed = {topic for topic, level in policy.levels.items() if level is not Level.OFF}
+    return Moment(
+        at=now.at if "location" in sensed else None,
+        time_s=int(now.time_s),
+        utc_offset_s=time.localtime(now.time_s).tm_gmtoff,
+        context={name: value for name, value in now.context.items() if TOPIC_OF_CONTEXT[name] in sensed},
+        link_kbps=now.link_kbps if "network" in sensed else None,
+        memory_mb=now.memory_mb if "device" in sensed else None,
+    )
+
+
+def outgoing_moment(moment: Moment, data_dir: Path, settings: SensingSettings, *, kiosk: bool) -> Moment:
+    """What may leave the device of an event's context."""
+    state = State(data_dir)
+    choices = state.choices_or_pause()
+    try:
+        places = known_places(state, choices, settings, kiosk=kiosk)
+    except SensingError:  # With no telling where home is, no position leaves.
+        moment, places = replace(moment, at=None), Places()
+    in_zone = moment.at is None and _fresh(state.now()).in_zone
+    return choices.policy(kiosk=kiosk).reduce_moment(moment, places, in_zone=in_zone)
+
+
+def known_places(state: State, choices: Choices, settings: SensingSettings, *, kiosk: bool) -> Places:
+    """A kiosk has nobody's home to learn. A person's fixed position is a long stay from the start."""
+    places = Places(() if kiosk else state.places(choices), choices.pins)
+    if not kiosk and (at := settings.fixed_at) and not places.find(Fix(at, 0.0), None):
+        places.learned.append(Place(at))
+    return places
+
+
+def _fresh(now: Now) -> Now:
+    return now if -60 <= time.time() - now.time_s <= MAX_AGE_S else Now()

@@ -1,0 +1,61 @@
+"""The `[sensing]` section of the agent's settings."""
+
+import math
+from dataclasses import dataclass
+
+from pocketrec_shared.errors import PocketRecError
+from pocketrec_shared.position import LatLon, is_position
+
+SOURCES = "auto, none, fixed:LAT,LON, gpsd[:HOST:PORT], serial:DEVICE[@BAUD], termux, gpx:PATH or nmea:PATH"
+
+
+class SensingError(PocketRecError):
+    """A sensing setting, privacy choice or track file that cannot be used."""
+
+
+@dataclass(frozen=True)
+class SensingSettings:
+    location: str = "auto"
+    #: Between fixes while moving on mains power. Other sensors, and a still or unplugged device, wait multiples of it.
+    interval_s: float = 30.0
+    device_class: str = ""
+    replay_speed: float = 1.0
+    #: The least time between notifications. 0 shows none.
+    notify_every_s: float = 0.0
+    #: On Linux, watch only this process's descendants. 0 watches all of the user's processes.
+    apps_under_pid: int = 0
+
+    def __post_init__(self) -> None:
+        kind, argument = self.source
+        takes_argument = kind in ("fixed", "serial", "gpx", "nmea")
+        if kind != "gpsd" and not (argument if takes_argument else self.location in ("auto", "none", "termux")):
+            raise SensingError(f"{self.location!r} is no source of positions: use {SOURCES}")
+        if kind == "fixed":
+            parse_position(argument)
+        if not (0 < self.interval_s < math.inf and 0 < self.replay_speed < math.inf and self.notify_every_s >= 0):
+            raise SensingError("interval_s and replay_speed must be above 0, and notify_every_s 0 or more")
+
+    @property
+    def source(self) -> tuple[str, str]:
+        """`nmea:drive.log` is `("nmea", "drive.log")`."""
+        kind, _, argument = self.location.partition(":")
+        return kind, argument
+
+    @property
+    def replays(self) -> bool:
+        return self.source[0] in ("gpx", "nmea")
+
+    @property
+    def fixed_at(self) -> LatLon | None:
+        kind, argument = self.source
+        return parse_position(argument) if kind == "fixed" else None
+
+
+def parse_position(text: str) -> LatLon:
+    try:
+        lat, lon = map(float, text.split(","))
+    except ValueError:
+        lat = lon = math.nan
+    if not is_position(lat, lon):
+        raise SensingError(f"{text!r} is no position: write latitude,longitude in degrees, such as 60.170,24.941")
+    return lat, lon

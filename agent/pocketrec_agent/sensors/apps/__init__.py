@@ -1,0 +1,1 @@
+"""Installed and active apps, each with its QoS class and the evidence for it."""

@@ -1,0 +1,125 @@
+"""What may leave a device of where its person is. Pure rules: no files and no clock."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from pocketrec_shared.places import HOME, STREET, Places
+from pocketrec_shared.position import ACTIVITIES, Fix, LatLon, distance_m
+from pocketrec_shared.ranking.query import Moment
+from pocketrec_shared.whereabouts import LONG_STAY_S, Where
+
+#: How far around home, and around a place that may be one, no position leaves.
+HIDDEN_RADIUS_M = 250.0
+COARSE_ACCURACY_M = 100.0
+
+
+class Level(IntEnum):
+    OFF = 0
+    LOCAL = 1
+    COARSE = 2
+    EXACT = 3
+
+
+PERSONAL_LEVELS = {
+    "location": Level.COARSE,
+    "visits": Level.LOCAL,
+    "device": Level.COARSE,
+    "network": Level.COARSE,
+    "apps": Level.COARSE,
+}
+#: A kiosk is the operator's own, and so are its addresses.
+KIOSK_LEVELS = PERSONAL_LEVELS | {"network": Level.EXACT, "visits": Level.OFF}
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A circle from inside which nothing about location leaves, at any level."""
+
+    name: str
+    at: LatLon
+    radius_m: float
+
+
+@dataclass(frozen=True)
+class Policy:
+    levels: Mapping[str, Level]
+    zones: Sequence[Zone] = ()
+
+    def shares(self, topic: str) -> bool:
+        return self.levels[topic] >= Level.COARSE
+
+    def in_zone(self, fix: Fix | None) -> bool:
+        """A fix counts as inside when the person may be inside."""
+        return fix is not None and any(_within(fix, zone.at, zone.radius_m) for zone in self.zones)
+
+    def reduce_fix(self, fix: Fix, places: Places) -> Fix | None:
+        if not self.shares("location") or self.in_zone(fix):
+            return None
+        if self.levels["location"] is Level.EXACT:
+            return fix
+        if any(_within(fix, at, HIDDEN_RADIUS_M) for at in places.sensitive_positions()):
+            return None
+        return Fix(rounded(fix.at), max(COARSE_ACCURACY_M, round(fix.accuracy_m, -2)))
+
+    def reduce_moment(self, moment: Moment, places: Places, *, in_zone: bool = False) -> Moment:
+        """What an event may say. Context that no sensor gives, such as `weather`, is the person's own word and stays."""
+        fix = Fix(moment.at, 0.0) if moment.at else None
+        located = self.shares("location") and not in_zone and not self.in_zone(fix)
+        at_home = moment.context.get("place") == HOME and self.levels["location"] is not Level.EXACT
+        fix = self.reduce_fix(fix, places) if fix and located and not at_home else None
+        allowed = {
+            "place": located,
+            "activity": located or moment.context.get("activity") not in ACTIVITIES,
+            "device": self.shares("device"),
+            "network": self.shares("network"),
+            "app_class": self.shares("apps"),
+        }
+        return replace(
+            moment,
+            at=fix.at if fix else None,
+            context={name: value for name, value in moment.context.items() if allowed.get(name, True)},
+            link_kbps=moment.link_kbps if self.shares("network") else None,
+            memory_mb=moment.memory_mb if self.shares("device") else None,
+        )
+
+
+class Trail:
+    """Holds each position back until the person has moved on from it.
+
+    A stay is known to be long only once it has lasted, and by then its first fixes would have given it away.
+    """
+
+    def __init__(self) -> None:
+        self._held: list[tuple[Fix, float]] = []
+
+    def release(self, where: Where, time_s: float, policy: Policy, places: Places) -> tuple[Fix, float] | None:
+        """The newest position that may leave, reduced, and its age in seconds."""
+        fix = where.fix
+        if fix is None:
+            return None
+        if policy.levels["location"] is Level.EXACT or where.place not in (HOME, STREET, None):
+            ready, self._held = [(fix, time_s)], []
+        else:
+            fresh = [pair for pair in self._held if 0 <= time_s - pair[1] < LONG_STAY_S]
+            self._held = [pair for pair in fresh if _within(fix, pair[0].at, HIDDEN_RADIUS_M)]
+            ready = [pair for pair in fresh if not _within(fix, pair[0].at, HIDDEN_RADIUS_M)]
+            if where.place != HOME and policy.reduce_fix(fix, places):
+                self._held.append((fix, time_s))
+        for held, held_s in reversed(ready):
+            if reduced := policy.reduce_fix(held, places):
+                return reduced, time_s - held_s
+        return None
+
+
+def rounded(at: LatLon) -> LatLon:
+    """The nearest point of a fixed grid with cells of about 110 m, so that averaging many reports gains nothing."""
+    lat = round(at[0], 3)
+    # Meridians draw together towards the poles, so there a cell spans more thousandths of a degree.
+    step = min(1000, round(1 / max(math.cos(math.radians(lat)), 1e-3))) / 1000
+    return lat, round(math.remainder(round(at[1] / step) * step, 360), 3)
+
+
+def _within(fix: Fix, centre: LatLon, radius_m: float) -> bool:
+    return distance_m(fix.at, centre) <= radius_m + fix.accuracy_m
