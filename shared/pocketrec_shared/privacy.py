@@ -64,7 +64,7 @@ class Policy:
         return Fix(rounded(fix.at), max(COARSE_ACCURACY_M, round(fix.accuracy_m, -2)))
 
     def reduce_moment(self, moment: Moment, places: Places, *, in_zone: bool = False) -> Moment:
-        """What an event may say. Context that no sensor gives, such as `weather`, is the person's own word and stays."""
+        """What an event may say. Context that no sensor gives, such as `weather`, is the person's word and stays."""
         fix = Fix(moment.at, 0.0) if moment.at else None
         located = self.shares("location") and not in_zone and not self.in_zone(fix)
         at_home = moment.context.get("place") == HOME and self.levels["location"] is not Level.EXACT

@@ -189,7 +189,7 @@ class Monitor:
         if picture.policy.levels["apps"] is not Level.EXACT:
             return []
         for app in topics.get("apps", {}).get("active", []):
-            if not app["in_use"]:
+            if not app["open"]:
                 continue
             last_s, self._apps_seen_s[app["name"]] = self._apps_seen_s.get(app["name"], -math.inf), _uptime_s()
             if _uptime_s() - last_s > HOUR_S:

@@ -14,13 +14,29 @@ IDENTIFIERS = ("mac", "ip", "access_point", "ssid")
 COARSE_LEAVES_OUT = ("remedy", "name", "active", "installed")
 #: At the coarse level each of these is rounded to a multiple of its step.
 COARSE_STEPS = {
-    **{"cpu_mhz": 100, "cpu_load_percent": 10, "memory_mb": 256, "memory_free_mb": 256},
-    **{"storage_mb": 1024, "storage_free_mb": 1024, "percent": 10, "signal_dbm": 10, "signal_percent": 10},
+    "cpu_mhz": 100,
+    "cpu_load_percent": 10,
+    "memory_mb": 256,
+    "memory_free_mb": 256,
+    "storage_mb": 1024,
+    "storage_free_mb": 1024,
+    "percent": 10,
+    "signal_dbm": 10,
+    "signal_percent": 10,
 }
 #: A smaller change in each of these is noise. Measures of traffic must also change by half.
 TOLERANCES = {
-    **{"cpu_mhz": 1000, "cpu_load_percent": 30, "memory_free_mb": 300, "storage_free_mb": 1100, "percent": 9},
-    **{"signal_dbm": 15, "signal_percent": 25, "lat": 2e-4, "lon": 2e-4, "accuracy_m": 100, "age_s": float("inf")},
+    "cpu_mhz": 1000,
+    "cpu_load_percent": 30,
+    "memory_free_mb": 300,
+    "storage_free_mb": 1100,
+    "percent": 9,
+    "signal_dbm": 15,
+    "signal_percent": 25,
+    "lat": 2e-4,
+    "lon": 2e-4,
+    "accuracy_m": 100,
+    "age_s": float("inf"),
 }
 TRAFFIC_TOLERANCES = {"kbps": 100, "delay_ms": 20, "jitter_ms": 20, "response_ms": 500}
 MAX_LISTED = 24

@@ -67,7 +67,7 @@ class Gpsd(Sensor):
 
 
 def first_fix(reports: Iterator[dict[str, Any]]) -> Fix | None:
-    """gpsd may report one second several times, the first with a wrong speed: a second is whole once the next begins."""
+    """gpsd may report a second several times, the first with a wrong speed. It is whole once the next begins."""
     merged: dict[str, Any] = {}
     for report in reports:
         if report.get("mode", 0) < 2 or not is_position(report.get("lat", 0), report.get("lon", 0)):
