@@ -10,10 +10,12 @@ from pocketrec_shared.errors import PocketRecError
 
 
 class LazyGroup(click.Group):
-    """`lazy` maps a command's name to `"module:attribute"`."""
+    """`lazy` maps a command's name to its `"module:attribute"` within `package`, and its line in `--help`."""
 
-    def __init__(self, *args: Any, lazy: Mapping[str, str], **kwargs: Any) -> None:
+    def __init__(self, *args: Any, package: str, lazy: Mapping[str, tuple[str, str]], **kwargs: Any) -> None:
+        kwargs["context_settings"] = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
         super().__init__(*args, **kwargs)
+        self._package = package
         self._lazy = lazy
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -22,14 +24,18 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._lazy:
             return None
-        module, attribute = self._lazy[cmd_name].split(":")
-        command: click.Command = getattr(import_module(module), attribute)
+        module, attribute = self._lazy[cmd_name][0].split(":")
+        command: click.Command = getattr(import_module(f"{self._package}.{module}"), attribute)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in self._lazy.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise  # click ends quietly on it.
+            raise  # click ends quietly when the reader of a pipe, such as `head`, has had enough.
         except (PocketRecError, OSError) as error:
             raise click.ClickException(str(error)) from error

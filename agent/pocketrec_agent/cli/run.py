@@ -1,0 +1,21 @@
+"""The `run` command."""
+
+from dataclasses import replace
+
+import click
+
+from pocketrec_agent.sensing.settings import SOURCES
+from pocketrec_agent.service import run_service
+from pocketrec_agent.settings import Settings
+from pocketrec_shared.cli.lifetime import start_logging, stop_on_signal
+
+
+@click.command()
+@click.option("--location", metavar="SOURCE", help=f"Where positions come from: {SOURCES}.")
+@click.pass_obj
+def run(settings: Settings, location: str | None) -> None:
+    """Sense, send events and fetch releases, until stopped. Every other command works meanwhile."""
+    if location is not None:
+        settings = replace(settings, sensing=replace(settings.sensing, location=location))
+    start_logging("pocketrec_agent")
+    run_service(settings, stop_on_signal())

@@ -1,0 +1,156 @@
+"""The agent's Python interface."""
+
+import os
+import threading
+import time as clock
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, Unpack
+
+from pocketrec_shared.ranking.ranker import Person, Ranker
+
+from pocketrec_agent.identity import is_kiosk
+from pocketrec_agent.moments import Context, Position, Time, stated_moment
+from pocketrec_agent.releases.installed import Installed
+from pocketrec_agent.settings import Settings, load_settings
+from pocketrec_agent.store.database import FILE, Database
+from pocketrec_agent.store.history import History, read_history
+from pocketrec_shared.options import ListOptions, build_query
+from pocketrec_shared.ranking.query import Feedback, Query
+from pocketrec_shared.ranking.results import Listing, WhyNot
+from pocketrec_shared.release.part import Part
+
+if TYPE_CHECKING:
+    from pocketrec_agent.recorder import Recorder
+
+
+class QueryOptions(ListOptions, total=False):
+    """`at`, `time` and `context` overrule what the device senses."""
+
+    at: Position | None
+    time: Time | None
+    context: Context | None
+
+
+class Recommender:
+    """Lists from the installed release and the person's own feedback, with no network.
+
+    Keep one for as long as you like, and share it between threads: each call sees the newest release and all feedback,
+    whichever process brought them. Asking records nothing. Failures are `PocketRecError`s.
+    """
+
+    def __init__(self, data_dir: str | os.PathLike[str] | Settings | None = None) -> None:
+        if not isinstance(data_dir, Settings):
+            data_dir = load_settings(None if data_dir is None else Path(data_dir), os.environ)
+        self._settings = data_dir
+        self._installed = Installed(data_dir.data_dir)
+        self._turn = threading.RLock()
+        self._database: Database | None = None
+        self._release_revision: object = None
+        self._history_revision: object = None
+
+    def recommend(self, k: int = 10, **options: Unpack[QueryOptions]) -> Listing:
+        """The best `k` items in score order, with the skyline marked."""
+        return self._current().recommend(self._query(k, options))
+
+    def tradeoffs(
+        self, criteria: Sequence[str] = ("match", "people", "near"), k: int = 10, **options: Unpack[QueryOptions]
+    ) -> Listing:
+        """The items that nothing beats on all of two or three criteria, thinned to `k`."""
+        return self._current().tradeoffs(self._query(k, options), criteria)
+
+    def search(self, text: str, k: int = 10, **options: Unpack[QueryOptions]) -> Listing:
+        return self._current().search(text, self._query(k, options))
+
+    def similar(self, item: str, k: int = 10, **options: Unpack[QueryOptions]) -> Listing:
+        """More like this item."""
+        return self._current().similar(item, self._query(k, options))
+
+    def together(self, item: str, k: int = 10, **options: Unpack[QueryOptions]) -> Listing:
+        """What is often chosen together with this item."""
+        return self._current().together(item, self._query(k, options))
+
+    def why_not(self, item: str, k: int = 10, **options: Unpack[QueryOptions]) -> WhyNot:
+        """Why `recommend`, asked the same, leaves this item out."""
+        return self._current().why_not(item, self._query(k, options))
+
+    def predict(
+        self, item: str, *, at: Position | None = None, time: Time | None = None, context: Context | None = None
+    ) -> float:
+        """The rating that the person would give."""
+        return self._current().predict(item, stated_moment(self._settings, at, time, context))
+
+    def feedback(
+        self,
+        item: str,
+        action: str | None = None,
+        rating: float | None = None,
+        *,
+        at: Position | None = None,
+        time: Time | None = None,
+        context: Context | None = None,
+    ) -> Feedback:
+        """Records view, choose, like, dislike, never or rate. With no action it is a choice, or the rating given."""
+        return self._recorder.feedback(item, action, rating, at, time, context)
+
+    def undo(self, item: str | None = None) -> Feedback:
+        """Takes back the latest feedback given on this device, or the latest on one item, and returns it."""
+        return self._recorder.undo(item)
+
+    def share(self, on: bool) -> None:
+        """Whether what this person does may count for those who trust them."""
+        self._recorder.share(on)
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _query(self, k: int, options: QueryOptions) -> Query:
+        stated = options.pop("at", None), options.pop("time", None), options.pop("context", None)
+        return build_query(stated_moment(self._settings, *stated), k, **options)  # type: ignore[misc]
+
+    @cached_property
+    def _recorder(self) -> "Recorder":
+        from pocketrec_agent.recorder import Recorder  # It imports sqlite-utils, which a list can do without.
+
+        return Recorder(self._settings, self._opened())
+
+    def _opened(self) -> Database:
+        with self._turn:
+            self._database = self._database or Database(self._settings.data_dir)
+            return self._database
+
+    def _current(self) -> Person:
+        with self._turn:
+            release_revision = self._installed.revision()
+            if release_revision is None or release_revision != self._release_revision:
+                parts = self._installed.open()
+                self._ranker = Ranker(parts["model"], parts["catalogue"])
+                self._profile: Part | None = parts.get("profile")
+                self._folded: History | None = None
+                self._release_revision, self._history_revision = release_revision, None
+            history = self._history()
+            if history is not self._folded and history != self._folded:
+                self._person = self._ranker.person(self._profile, history.fresh, history.undone)
+            self._folded = history
+            return self._person
+
+    def _history(self) -> History:
+        data_dir = self._settings.data_dir
+        if self._database is None and not (data_dir / FILE).exists():
+            return History()
+        database = self._opened()
+        if (revision := database.revision()) != self._history_revision:
+            self._stored = read_history(database, self._profile.meta.get("included", {}) if self._profile else {})
+            self._kiosk = is_kiosk(data_dir)
+            self._history_revision = revision
+        if self._kiosk and not 0 <= clock.time() - self._stored.recorded_s <= self._settings.kiosk_idle_s:
+            return History()
+        return self._stored

@@ -1,0 +1,67 @@
+"""What a person tells their device: feedback, undo and sharing. It needs neither a server nor a release."""
+
+from pocketrec_agent.clock import Stamp
+from pocketrec_agent.errors import AgentError
+from pocketrec_agent.identity import is_kiosk
+from pocketrec_agent.moments import Context, Position, Time, stated_moment
+from pocketrec_agent.sensing.current import outgoing_moment
+from pocketrec_agent.settings import Settings
+from pocketrec_agent.store.database import Database
+from pocketrec_agent.store.journal import Journal
+from pocketrec_agent.store.outbox import Outbox
+from pocketrec_shared.actions import Action
+from pocketrec_shared.context import normal
+from pocketrec_shared.errors import QueryError
+from pocketrec_shared.ranking.query import Feedback
+from pocketrec_shared.sync.events import MAX_AHEAD_S
+
+ACTIONS = {action.name.lower(): action for action in Action if action != Action.VISIT} | {"rating": Action.RATE}
+
+
+class Recorder:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings = settings
+        self._database = database
+        self._journal = Journal(Outbox(database, settings.sync.max_events))
+
+    def feedback(
+        self,
+        item: str,
+        action: str | None,
+        rating: float | None,
+        at: Position | None,
+        time: Time | None,
+        context: Context | None,
+    ) -> Feedback:
+        settings, now = self._settings, Stamp.now()
+        moment = stated_moment(settings, at, time, context)
+        stamp = now if time is None or moment.time_s is None else Stamp(moment.time_s)
+        if stamp.time_s > now.time_s + MAX_AHEAD_S:
+            raise QueryError("that time is in the future: feedback tells of what has happened")
+        feedback = Feedback(item, _action(action, rating), None if rating is None else float(rating), moment)
+        kiosk = is_kiosk(settings.data_dir)
+        outgoing = outgoing_moment(moment, settings.data_dir, settings.sensing, kiosk=kiosk)
+        with self._database.write():
+            if kiosk:
+                self._journal.forget_if_idle(now.time_s, settings.kiosk_idle_s)
+            self._journal.record(feedback, outgoing, stamp, now.time_s)
+        return feedback
+
+    def undo(self, item: str | None) -> Feedback:
+        now = Stamp.now()
+        if is_kiosk(self._settings.data_dir):
+            self._journal.forget_if_idle(now.time_s, self._settings.kiosk_idle_s)
+        return self._journal.undo(item, now)
+
+    def share(self, on: bool) -> None:
+        if is_kiosk(self._settings.data_dir):
+            raise AgentError("a kiosk is anonymous, so it has nothing to share")
+        self._journal.share(on, Stamp.now())
+
+
+def _action(name: str | None, rating: float | None) -> Action:
+    if name is None:
+        return Action.CHOOSE if rating is None else Action.RATE
+    if normal(name) not in ACTIONS:
+        raise QueryError(f"there is no action {name!r}: choose from {', '.join(ACTIONS)}")
+    return ACTIONS[normal(name)]

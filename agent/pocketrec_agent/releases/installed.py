@@ -1,0 +1,63 @@
+"""The installed release: parts named by their hashes, and one small file that says which are in use."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pocketrec_shared.errors import ReleaseError
+
+if TYPE_CHECKING:
+    from pocketrec_shared.release.part import Kind, Part
+
+#: The hash of each part. There is no profile on a kiosk, or for a person whom the model has never met.
+Versions = Mapping["Kind", str]
+
+
+class Installed:
+    def __init__(self, data_dir: Path) -> None:
+        self.data_dir = data_dir
+        self.folder = data_dir / "release"
+        self.pointer = self.folder / "current.json"
+
+    def path(self, kind: "Kind", digest: str) -> Path:
+        return self.folder / f"{digest}.{kind}"
+
+    def revision(self) -> tuple[int, int] | None:
+        """Differs after every switch, and costs one system call."""
+        try:
+            stat = self.pointer.stat()
+        except FileNotFoundError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns
+
+    def versions(self) -> Versions:
+        """Empty where nothing usable is installed."""
+        try:
+            return dict(json.loads(self.pointer.read_bytes())["parts"])
+        except (FileNotFoundError, LookupError, TypeError, ValueError):
+            return {}
+
+    def open(self) -> "dict[Kind, Part]":
+        while versions := self.versions():
+            try:
+                return self.open_versions(versions)
+            except ReleaseError as error:
+                if versions == self.versions():  # Otherwise a switch took these files away meanwhile.
+                    raise ReleaseError(f"{error}: `sync` or `install` the release again") from error
+        raise ReleaseError(
+            f"{self.data_dir} has no release yet: once the server has trained, run `pocketrec-agent sync`, "
+            "or `pocketrec-agent install FILE`"
+        )
+
+    def open_versions(self, versions: Versions) -> "dict[Kind, Part]":
+        from pocketrec_shared.release.part import Part  # It imports NumPy, which `status` can do without.
+
+        return {kind: Part.open(self.path(kind, digest)) for kind, digest in versions.items()}
+
+    def profile_meta(self) -> Mapping[str, Any]:
+        """Empty where there is no profile that can be read."""
+        try:
+            return self.open()["profile"].meta
+        except (KeyError, ReleaseError):
+            return {}

@@ -1,0 +1,138 @@
+"""What `run` does: this thread senses and queues, and another keeps in touch with the server."""
+
+import logging
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from pocketrec_agent.clock import Stamp, wall_clock_is_synchronised
+from pocketrec_agent.errors import AgentError
+from pocketrec_agent.identity import Identity
+from pocketrec_agent.locks import SERVICE, lock, try_acquire
+from pocketrec_agent.releases.installed import Installed
+from pocketrec_agent.sensing.monitor import Monitor
+from pocketrec_agent.sensing.reading import Sample, Visit
+from pocketrec_agent.settings import Settings
+from pocketrec_agent.store.database import Database
+from pocketrec_agent.store.journal import Journal
+from pocketrec_agent.store.outbox import Outbox
+from pocketrec_agent.sync.syncer import TICK_S, Syncer
+from pocketrec_shared.errors import PocketRecError, ReleaseError
+from pocketrec_shared.sync.errors import ProtocolError
+from pocketrec_shared.sync.events import Json, data, sample_body
+
+if TYPE_CHECKING:
+    from pocketrec_shared.ranking.catalogue import Catalogue
+
+logger = logging.getLogger(__name__)
+_FIRST_FLUSH_S = 2.0
+_EXPIRE_EVERY_S = 6 * 3600
+#: Samples in memory while the database cannot be written.
+_MAX_HELD_SAMPLES = 10_000
+
+
+def run_service(settings: Settings, stop: threading.Event) -> None:
+    """Returns once `stop` is set. A device that has not joined senses all the same, for its own lists."""
+    service_lock = lock(settings.data_dir, SERVICE)
+    if not try_acquire(service_lock, timeout_s=1):  # `status` takes it for a moment, to see whether it is free.
+        raise AgentError(f"an agent is running on {settings.data_dir} already")
+    try:
+        with Database(settings.data_dir) as database:
+            database.set("connected", False)
+            while not stop.is_set():
+                _Service(settings, database, Identity.joined(settings)).run(stop)
+    finally:
+        service_lock.release()
+
+
+class _Service:
+    def __init__(self, settings: Settings, database: Database, identity: Identity | None) -> None:
+        self._settings, self._identity = settings, identity
+        self._outbox = Outbox(database, settings.sync.max_events)
+        self._journal = Journal(self._outbox)
+        self._installed = Installed(settings.data_dir)
+        self._kiosk = identity is not None and identity.kiosk
+        self._monitor = monitor = Monitor(settings.data_dir, settings.sensing, kiosk=self._kiosk)
+        self._syncer = Syncer(settings, self._outbox, lambda: {"still": monitor.still, "paused": monitor.paused})
+        self._held: list[tuple[Stamp, Json]] = []
+        self._flush_wait_s = _FIRST_FLUSH_S
+        self._flush_due_s = time.monotonic() + _FIRST_FLUSH_S / 2
+        self._expire_due_s = 0.0
+        self._catalogue: Catalogue | None = None
+        self._release_revision: object = None
+
+    def run(self, stop: threading.Event) -> None:
+        """Returns early when a device that had not joined does, to begin again with its identity."""
+        # A daemon, so that stopping need not wait for a download. Nothing that it does is harmed by a sudden end.
+        sync = threading.Thread(target=self._sync, args=[stop], name="sync", daemon=True)
+        sync.start()
+        try:
+            while not stop.is_set() and (self._identity or not Identity.load(self._settings.data_dir)):
+                try:
+                    self._tick()
+                except (PocketRecError, OSError) as error:
+                    logger.warning("%s", error)
+                stop.wait(min(TICK_S, self._settings.sensing.interval_s))
+        finally:
+            self._monitor.close()
+            self._flush()
+        sync.join(2 * TICK_S)
+
+    def _sync(self, stop: threading.Event) -> None:
+        if self._identity is None:
+            logger.warning("this device has not joined a server, so it senses for its own lists alone")
+        else:
+            self._syncer.run(self._identity, stop)
+
+    def _tick(self) -> None:
+        sensed = self._monitor.poll(self._syncer.meter.link(), self._current_catalogue())
+        if self._identity is not None:
+            for sample in sensed.samples:
+                self._hold(sample)
+        for visit in sensed.visits:
+            self._record(visit)
+        now_s = time.monotonic()
+        if now_s >= self._flush_due_s:
+            # The wait doubles up to its setting, so that a device that has just started is seen to work.
+            self._flush_wait_s = min(2 * self._flush_wait_s, self._settings.sync.flush_s)
+            self._flush_due_s = now_s + self._flush_wait_s
+            self._flush()
+        if now_s >= self._expire_due_s:
+            self._expire_due_s = now_s + _EXPIRE_EVERY_S
+            self._journal.expire(self._installed.profile_meta().get("included", {}), time.time())
+
+    def _hold(self, sample: Sample) -> None:
+        stamp = Stamp.now()
+        try:
+            reading = data(sample.data)
+        except ProtocolError as error:
+            reading = {"unavailable": f"its reading cannot be sent: {error}"}
+        self._held.append((stamp, sample_body(sample.sensor, reading, time.localtime(stamp.time_s).tm_gmtoff)))
+        del self._held[:-_MAX_HELD_SAMPLES]
+
+    def _record(self, visit: Visit) -> None:
+        now = Stamp.now()
+        ago_s = now.time_s - (visit.feedback.moment.time_s or now.time_s)
+        stamp = Stamp(now.time_s - ago_s, now.boot, now.uptime_s - ago_s)
+        self._journal.record(visit.feedback, visit.outgoing, stamp, now.time_s)
+
+    def _flush(self) -> None:
+        database = self._outbox.database
+        if not database.get("connected") and wall_clock_is_synchronised():
+            self._outbox.learn_time(Stamp.now())
+        if self._held:
+            self._outbox.add(self._held)
+            self._held = []
+        if self._kiosk:
+            self._journal.forget_if_idle(time.time(), self._settings.kiosk_idle_s)
+
+    def _current_catalogue(self) -> "Catalogue | None":
+        if (revision := self._installed.revision()) != self._release_revision:
+            from pocketrec_shared.ranking.catalogue import Catalogue
+
+            self._release_revision, self._catalogue = revision, None
+            try:
+                self._catalogue = Catalogue(self._installed.open()["catalogue"])
+            except ReleaseError as error:
+                logger.warning("%s", error)
+        return self._catalogue

@@ -1,0 +1,1 @@
+"""Joining a server, sending it events and fetching its releases."""

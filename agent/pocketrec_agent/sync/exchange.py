@@ -1,0 +1,161 @@
+"""One connection's conversation with the server."""
+
+import logging
+import secrets
+import ssl
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from typing import Any, Self
+
+from pocketrec_agent.clock import Stamp
+from pocketrec_agent.errors import AgentError
+from pocketrec_agent.identity import Identity
+from pocketrec_agent.releases.installed import Installed
+from pocketrec_agent.settings import Settings
+from pocketrec_agent.status import health
+from pocketrec_agent.store.journal import Journal
+from pocketrec_agent.store.outbox import CLOCK_TOLERANCE_S, Outbox
+from pocketrec_agent.sync.downloads import update_release
+from pocketrec_agent.sync.https import Https
+from pocketrec_agent.sync.meter import Meter
+from pocketrec_shared.errors import PocketRecError, ReleaseError
+from pocketrec_shared.ranking.query import MAX_TIME_S
+from pocketrec_shared.sync import messages, topics
+from pocketrec_shared.sync.connection import Connection
+from pocketrec_shared.sync.errors import LinkError, RefusedError
+from pocketrec_shared.sync.events import Json, whole
+from pocketrec_shared.sync.tls import client_context
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a full sync came to. With an `error`, events may still have gone."""
+
+    sent: int = 0
+    new_release: bool = False
+    error: str | None = None
+
+
+class Exchange:
+    """`extra_status` gives what the heartbeat should tell besides the device's health."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        identity: Identity,
+        outbox: Outbox,
+        meter: Meter,
+        extra_status: Callable[[], Mapping[str, Any]] = dict,
+    ) -> None:
+        self._settings, self._device, self._outbox, self._meter = settings, identity.device, outbox, meter
+        self._extra_status = extra_status
+        self._version = version("pocketrec")
+        self._timeout_s = settings.sync.timeout_s
+        self._clock_error_s: int | None = None
+        self._heartbeat_due_s = 0.0
+        #: The release that the server last named, the last that was tried, and the last that was installed or bad.
+        self._announced: object = None
+        self._tried: object = None
+        self._settled: object = None
+        credentials = identity.credentials(settings.data_dir)
+        try:
+            tls = client_context(identity.authority_pem, credentials)
+        except (FileNotFoundError, ssl.SSLError) as error:
+            raise AgentError(f"{credentials} is missing or damaged: join again, with --replace") from error
+        self._https = Https(identity.host, identity.device_port, tls, self._timeout_s)
+        listening = [topics.down(self._device), topics.EVERYONE]
+        self._connection = Connection(identity.host, identity.mqtt_port, tls, self._device, listening, self._timeout_s)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._meter.forget()
+        self._connection.close()
+
+    def sync(self) -> Outcome:
+        """Learns the time, sends all that is queued, and takes the release on offer."""
+        self._heartbeat()
+        sent = self._send_queued()
+        self._settled = None
+        outcome = self._take_release()
+        sent += self._send_queued()
+        self._heartbeat()
+        self._outbox.database.set("synced_s", int(time.time()))
+        return replace(outcome, sent=sent)
+
+    def attend(self, wait_s: float) -> None:
+        """Listens for up to `wait_s`, and then does whatever is due."""
+        self._receive(wait_s)
+        self._send_queued()
+        heartbeat_due = time.monotonic() >= self._heartbeat_due_s
+        if heartbeat_due:
+            self._heartbeat()
+        if self._announced != self._settled and (heartbeat_due or self._announced != self._tried):
+            self._take_release()
+            self._heartbeat()
+
+    def _heartbeat(self) -> None:
+        database, nonce = self._outbox.database, secrets.token_hex(4)
+        status = health(self._settings, database) | dict(self._extra_status())
+        status |= {"version": self._version, "clock_error_s": self._clock_error_s, "link": asdict(self._meter.link())}
+        began_s = time.monotonic()
+        answer = self._ask(topics.STATUS, messages.encode({"nonce": nonce, "status": status}), {"nonce": nonce})
+        now, busy_s = Stamp.now(), whole(answer, "busy_us", 0, 2**53) / 1e6
+        self._meter.round_trip(max(0.0, time.monotonic() - began_s - busy_s))
+        true_now = replace(now, time_s=whole(answer, "time", 0, MAX_TIME_S))
+        self._outbox.learn_time(true_now)
+        self._clock_error_s = round(now.time_s - true_now.time_s)
+        if abs(self._clock_error_s - database.get("clock_error_s", 0)) > CLOCK_TOLERANCE_S:
+            database.set("clock_error_s", self._clock_error_s)
+        self._heartbeat_due_s = time.monotonic() + self._settings.sync.heartbeat_s
+
+    def _send_queued(self) -> int:
+        sent = 0
+        while batch := self._outbox.next_batch():
+            self._ask(topics.EVENTS, batch.encode(), batch.acknowledgement())
+            self._outbox.acknowledge(batch, time.time())
+            sent += len(batch.events)
+        return sent
+
+    def _take_release(self) -> Outcome:
+        """A failure here never holds up events. A bad release is left alone, and any other failure is tried again."""
+        announced, data_dir = self._announced, self._settings.data_dir
+        self._tried = announced
+        if announced is None or announced == self._settled:
+            return Outcome()
+        try:
+            outcome = Outcome(new_release=update_release(data_dir, self._https, self._meter))
+            self._settled = announced
+        except (PocketRecError, OSError) as error:
+            outcome = Outcome(error=f"the new release was not installed: {error}")
+            logger.warning("%s", outcome.error)
+            if isinstance(error, ReleaseError):
+                self._settled = announced
+        self._outbox.database.set("release_error", outcome.error)
+        if outcome.new_release:
+            logger.info("a new release is in use")
+            Journal(self._outbox).expire(Installed(data_dir).profile_meta().get("included", {}), time.time())
+        return outcome
+
+    def _ask(self, channel: str, payload: bytes, expected: Json) -> Json:
+        """Publishes, and waits for the answer that has the expected fields."""
+        self._connection.publish(topics.up(self._device, channel), payload)
+        deadline_s = time.monotonic() + self._timeout_s
+        while (message := self._receive(deadline_s - time.monotonic())) is not None:
+            if expected.items() <= message.items():
+                return message
+            if message.get("type") == "refused":
+                raise RefusedError(f"the server refused a message: {message.get('reason')}")
+        raise LinkError(f"the server did not answer within {self._timeout_s:g} s")
+
+    def _receive(self, wait_s: float) -> Json | None:
+        if (received := self._connection.receive(wait_s)) is None:
+            return None
+        message = messages.decode(received.payload)
+        self._announced = message.get("release", self._announced)
+        return message

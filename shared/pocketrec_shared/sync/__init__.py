@@ -1,0 +1,1 @@
+"""The protocol between a device and its server."""

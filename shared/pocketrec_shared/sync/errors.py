@@ -1,0 +1,15 @@
+"""What can go wrong between a device and its server."""
+
+from pocketrec_shared.errors import PocketRecError
+
+
+class ProtocolError(PocketRecError):
+    """An event, a message or a token that is malformed, too large or too new."""
+
+
+class LinkError(PocketRecError):
+    """The other side cannot be reached, or stopped answering. Trying again may help."""
+
+
+class RefusedError(PocketRecError):
+    """The other side answered, and said no."""

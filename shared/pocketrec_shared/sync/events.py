@@ -1,0 +1,166 @@
+"""The events that a device sends. Both ends check them with `parse_event`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pocketrec_shared.actions import Action
+from pocketrec_shared.context import normal
+from pocketrec_shared.ranking.query import MAX_TIME_S, Feedback
+from pocketrec_shared.sync.errors import ProtocolError
+
+MAX_ITEM_CHARS = 1024
+MAX_NAME_CHARS = 64
+MAX_VALUE_CHARS = 256
+MAX_CONTEXT_NAMES = 32
+MAX_DATA_BYTES = 32 * 1024
+MAX_DATA_DEPTH = 6
+MAX_RATING = 1e6
+MAX_SEQ = 2**53
+#: The server quarantines an event that lies further in its future.
+MAX_AHEAD_S = 86_400
+_DAY_S = 86_400
+_ACTIONS = {action.name.lower(): action for action in Action}
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Event:
+    seq: int
+    time_s: int
+
+
+@dataclass(slots=True)
+class FeedbackEvent(Event):
+    utc_offset_s: int
+    item: str
+    action: Action
+    rating: float | None
+    lat: float | None
+    lon: float | None
+    context: dict[str, str]
+
+
+@dataclass(slots=True)
+class UndoEvent(Event):
+    #: The sequence number of the feedback that is taken back, in the same outbox.
+    of: int
+
+
+@dataclass(slots=True)
+class SampleEvent(Event):
+    utc_offset_s: int
+    sensor: str
+    data: Json
+
+
+@dataclass(slots=True)
+class SharingEvent(Event):
+    on: bool
+
+
+def feedback_body(feedback: Feedback) -> Json:
+    """An event as it travels, but for the `seq` and `time` that the outbox adds."""
+    moment = feedback.moment
+    lat, lon = moment.at or (None, None)
+    body = {"kind": "feedback", "offset": moment.utc_offset_s, "item": feedback.item}
+    optional = {"rating": feedback.rating, "lat": lat, "lon": lon, "context": dict(moment.context) or None}
+    return body | {"action": feedback.action.name.lower()} | {k: v for k, v in optional.items() if v is not None}
+
+
+def sample_body(sensor: str, data: Mapping[str, Any], utc_offset_s: int) -> Json:
+    return {"kind": "sample", "offset": utc_offset_s, "sensor": sensor, "data": data}
+
+
+def undo_body(seq: int) -> Json:
+    return {"kind": "undo", "of": seq}
+
+
+def sharing_body(on: bool) -> Json:
+    return {"kind": "sharing", "on": on}
+
+
+def parse_event(raw: Json) -> Event:
+    """Fields that this version does not know are ignored."""
+    seq, time_s = whole(raw, "seq", 1, MAX_SEQ), whole(raw, "time", 0, MAX_TIME_S - 1)
+    match raw.get("kind"):
+        case "sample":
+            sensor = text(raw.get("sensor"), "sensor", MAX_NAME_CHARS)
+            return SampleEvent(seq, time_s, whole(raw, "offset", -_DAY_S, _DAY_S), sensor, data(raw.get("data")))
+        case "feedback":
+            return _parse_feedback(raw, seq, time_s)
+        case "undo":
+            return UndoEvent(seq, time_s, whole(raw, "of", 1, seq - 1))
+        case "sharing" if isinstance(raw.get("on"), bool):
+            return SharingEvent(seq, time_s, raw["on"])
+    raise ProtocolError("an event is feedback, an undo, a sample, or sharing with `on`")
+
+
+def _parse_feedback(raw: Json, seq: int, time_s: int) -> FeedbackEvent:
+    action = _ACTIONS.get(text(raw.get("action"), "action", MAX_NAME_CHARS))
+    if action is None:
+        raise ProtocolError(f"the action must be one of {', '.join(_ACTIONS)}")
+    rating, lat, lon = _number(raw, "rating", MAX_RATING), _number(raw, "lat", 90), _number(raw, "lon", 180)
+    if action == Action.RATE and rating is None:
+        raise ProtocolError("the action rate needs a rating")
+    if (lat is None) != (lon is None):
+        raise ProtocolError("a position needs both lat and lon")
+    stated = raw.get("context", {})
+    if not isinstance(stated, dict) or len(stated) > MAX_CONTEXT_NAMES:
+        raise ProtocolError(f"a context is up to {MAX_CONTEXT_NAMES} names with their values")
+    context = {
+        normal(text(name, "a context name", MAX_NAME_CHARS)): normal(text(value, "a context value", MAX_VALUE_CHARS))
+        for name, value in stated.items()
+    }
+    item = text(raw.get("item"), "the item", MAX_ITEM_CHARS)
+    return FeedbackEvent(seq, time_s, whole(raw, "offset", -_DAY_S, _DAY_S), item, action, rating, lat, lon, context)
+
+
+def whole(raw: Json, name: str, lowest: int, highest: int) -> int:
+    value = raw.get(name)
+    if type(value) is not int or not lowest <= value <= highest:
+        raise ProtocolError(f"{name} must be a whole number from {lowest} to {highest}")
+    return value
+
+
+def _number(raw: Json, name: str, limit: float) -> float | None:
+    value = raw.get(name)
+    if value is None:
+        return None
+    if type(value) not in (int, float) or not abs(value) <= limit:
+        raise ProtocolError(f"{name} must be a number from {-limit:.0f} to {limit:.0f}")
+    return float(value)
+
+
+def text(value: object, name: str, max_chars: int) -> str:
+    """Text that every database can hold: no NUL and no lone surrogate."""
+    if not isinstance(value, str) or not value.strip() or len(value) > max_chars:
+        raise ProtocolError(f"{name} must be text of 1 to {max_chars} characters")
+    if not value.isprintable() and any(char == "\0" or "\ud800" <= char <= "\udfff" for char in value):
+        raise ProtocolError(f"{name} is not valid text")
+    return value
+
+
+def data(value: object) -> Json:
+    """A free-form JSON object, such as a sensor's reading."""
+    if not isinstance(value, dict) or not _is_shallow(value, MAX_DATA_DEPTH):
+        raise ProtocolError(f"data must be an object at most {MAX_DATA_DEPTH} levels deep")
+    try:
+        size = len(to_json(value))
+    except (TypeError, ValueError) as error:
+        raise ProtocolError(f"data must be JSON with finite numbers ({error})") from error
+    if size > MAX_DATA_BYTES:
+        raise ProtocolError(f"data must be at most {MAX_DATA_BYTES} bytes")
+    _number(value, "lat", 90)
+    _number(value, "lon", 180)
+    return value
+
+
+def _is_shallow(value: Json | list[Any], levels: int) -> bool:
+    children = value.values() if isinstance(value, dict) else value
+    return levels > 0 and all(_is_shallow(child, levels - 1) for child in children if isinstance(child, dict | list))
+
+
+to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
