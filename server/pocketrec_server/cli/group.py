@@ -14,6 +14,10 @@ from pocketrec_shared.errors import PocketRecError
 #: A command's name: "module:attribute" within this package, and its line in `--help`.
 COMMANDS = {
     "demo": ("demo:demo", "Show the whole loop, on a synthetic town or on your files."),
+    "serve": ("serve:serve", "Run the console, the broker and everything that devices need."),
+    "invite": ("invite:invite", "Print a one-time token with which a device joins."),
+    "devices": ("devices:devices", "List the devices."),
+    "revoke": ("devices:revoke", "Cut a device off for good."),
     "import": ("transfer:import_file", "Add events, items, trust or tags from a file."),
     "export": ("transfer:export", "Write the events as CSV."),
     "items": ("items:items", "List, approve, hide and show items."),
