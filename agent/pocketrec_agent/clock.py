@@ -12,7 +12,7 @@ _SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
 
 @dataclass(frozen=True)
 class Stamp:
-    """`boot` is None for a time that the caller stated, and on a system that has no boot id. Those are never changed."""
+    """`boot` is None for a stated time, and on a system that has no boot id. Those times are never changed."""
 
     time_s: float
     boot: str | None = None

@@ -26,6 +26,12 @@ COMMANDS = {
     "feedback": ("feedback:feedback", "Say that you viewed, chose, liked, disliked or rated an item."),
     "undo": ("feedback:undo", "Take feedback back."),
     "share": ("feedback:share", "Let what you do count for those who trust you, or stop it."),
+    "notify": ("notify:notify", "Show the list as a notification."),
+    "sense": ("sense:sense", "Read every sensor once."),
+    "doctor": ("doctor:doctor", "Name what is missing, and how to mend it."),
+    "privacy": ("privacy:privacy", "See and choose what leaves this device."),
+    "places": ("places:places", "See and correct home, work and other places."),
+    "apps": ("apps:apps", "See and correct the QoS classes of apps."),
 }
 
 

@@ -1,0 +1,1 @@
+"""Devices' identities: the certificate authority, invitations and enrolment."""

@@ -1,0 +1,89 @@
+"""Answering one message of a device. Nothing here knows how the message came."""
+
+import json
+import time
+from collections.abc import Callable
+
+from pocketrec_server.store import devices
+from pocketrec_server.store.database import Connection, Store
+from pocketrec_server.store.devices import Device
+from pocketrec_server.store.ingest import MAX_QUARANTINED_CHARS, put_in_quarantine, store_batch
+from pocketrec_server.store.releases import current_release
+from pocketrec_shared.sync import messages, topics
+from pocketrec_shared.sync.errors import ProtocolError
+from pocketrec_shared.sync.events import (
+    MAX_AHEAD_S,
+    MAX_NAME_CHARS,
+    Event,
+    Json,
+    SharingEvent,
+    data,
+    parse_event,
+    text,
+)
+from pocketrec_shared.sync.messages import Batch
+
+
+class Ingest:
+    def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
+        self._store = store
+        self._clock = clock
+
+    def answer(self, device_id: str, channel: str, payload: bytes) -> Json:
+        """Returns only after the commit. `device_id` must come from the transport, never from the payload."""
+        began_s = time.monotonic()
+        with self._store.write() as connection:
+            device = devices.active_device(connection, device_id)
+            if device is None:
+                return {"type": "refused", "reason": "this device was revoked, or is unknown"}
+            try:
+                if channel == topics.EVENTS:
+                    return self._take_batch(connection, device, Batch.decode(payload))
+                answer = self._take_status(connection, device, messages.decode(payload))
+            except ProtocolError as error:
+                # It names no range that could be acknowledged, so the device keeps its events.
+                entry = str(error), payload[:MAX_QUARANTINED_CHARS].hex()
+                put_in_quarantine(connection, device.id, [entry], int(self._clock()))
+                return {"type": "refused", "reason": str(error)}
+        # The device takes the time spent here out of the round trip that it measures.
+        return answer | {"time": round(self._clock()), "busy_us": int((time.monotonic() - began_s) * 1e6)}
+
+    def _take_batch(self, connection: Connection, device: Device, batch: Batch) -> Json:
+        now_s = int(self._clock())
+        valid, invalid = [], []
+        for raw in batch.events:
+            try:
+                valid.append(_checked(raw, device, now_s))
+            except ProtocolError as error:
+                invalid.append((raw["seq"], str(error), _as_text(raw)))
+        store_batch(connection, device, batch, valid, invalid, now_s)
+        return batch.acknowledgement()
+
+    def _take_status(self, connection: Connection, device: Device, message: Json) -> Json:
+        nonce, status = text(message.get("nonce"), "nonce", MAX_NAME_CHARS), data(message.get("status"))
+        running = status.get("release")
+        model = text(running.get("model"), "the model's hash", MAX_NAME_CHARS) if isinstance(running, dict) else None
+        devices.note_status(connection, device.id, status, model, int(self._clock()))
+        return {"type": "hello", "nonce": nonce, "release": release_on_offer(connection)}
+
+
+def release_on_offer(connection: Connection) -> str | None:
+    """Text that changes whenever devices should look at their release again. It means nothing more to them."""
+    release = current_release(connection)
+    return release and f"{release.id}.{release.created_s}"
+
+
+def _checked(raw: Json, device: Device, now_s: int) -> Event:
+    event = parse_event(raw)
+    if event.time_s > now_s + MAX_AHEAD_S:
+        raise ProtocolError("the time lies more than a day in the future")
+    if isinstance(event, SharingEvent) and device.user_id is None:
+        raise ProtocolError("a kiosk has nothing to share")
+    return event
+
+
+def _as_text(raw: Json) -> str:
+    try:
+        return json.dumps(raw)
+    except RecursionError:
+        return "(nested too deeply to show)"

@@ -1,0 +1,145 @@
+"""Storing a device's batch, so that each event counts once however often and in whatever order batches come."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from sqlalchemy import delete, or_, select
+
+from pocketrec_server.store.database import Connection, upsert
+from pocketrec_server.store.devices import Device
+from pocketrec_server.store.events import count_arrivals, encode_context
+from pocketrec_server.store.names import ensure_items
+from pocketrec_server.store.schema import devices, events, quarantine, receipts, samples, undos, users
+from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, SharingEvent, UndoEvent
+from pocketrec_shared.sync.messages import Batch
+
+MAX_QUARANTINED_PER_DEVICE = 1000
+MAX_QUARANTINED_CHARS = 2000
+AnEvent = TypeVar("AnEvent", bound=Event)
+
+
+def store_batch(
+    connection: Connection,
+    device: Device,
+    batch: Batch,
+    valid: Sequence[Event],
+    invalid: Sequence[tuple[int, str, str]],
+    now_s: int,
+) -> None:
+    """`invalid` holds the sequence number, the reason and the text of each event that goes to quarantine."""
+    # This also locks the device's row, so that two workers take turns over it.
+    connection.execute(devices.update().where(devices.c.id == device.id).values(last_seen_s=now_s))
+    # An outbox outlives a certificate when its owner joins again, so receipts count across that person's devices.
+    known = connection.execute(
+        select(receipts.c.device_id, receipts.c.first, receipts.c.last)
+        .join(devices)
+        .where(receipts.c.outbox == batch.outbox, devices.c.user_id.is_not_distinct_from(device.user_id))
+    ).all()
+    holders = {device.id, *(holder for holder, _, _ in known)}
+    overlaps = [(first, last) for _, first, last in known if first <= batch.last and last >= batch.first]
+    if overlaps:
+        valid = [event for event in valid if not _within(event.seq, overlaps)]
+        invalid = [entry for entry in invalid if not _within(entry[0], overlaps)]
+
+    added = _add_feedback(connection, device, batch.outbox, holders, _only(FeedbackEvent, valid))
+    removed = _undo(connection, device, batch.outbox, holders, [undo.of for undo in _only(UndoEvent, valid)])
+    if added != removed:
+        count_arrivals(connection, now_s, from_devices=added - removed)
+    _add_samples(connection, device, _only(SampleEvent, valid))
+    for choice in _only(SharingEvent, valid):
+        _set_sharing(connection, device, choice, now_s)
+    put_in_quarantine(connection, device.id, [(reason, text) for _, reason, text in invalid], now_s)
+    _add_receipt(connection, device, batch, [(first, last) for holder, first, last in known if holder == device.id])
+
+
+def put_in_quarantine(connection: Connection, device_id: str, entries: Sequence[tuple[str, str]], now_s: int) -> None:
+    """Each entry is a reason and the text that came. Only a device's newest are kept."""
+    if not entries:
+        return
+    rows = [
+        {"device_id": device_id, "received_s": now_s, "reason": reason, "payload": text[:MAX_QUARANTINED_CHARS]}
+        for reason, text in entries
+    ]
+    connection.execute(quarantine.insert(), rows)
+    own = select(quarantine.c.id).where(quarantine.c.device_id == device_id).order_by(quarantine.c.id.desc())
+    connection.execute(delete(quarantine).where(quarantine.c.id.in_(own.offset(MAX_QUARANTINED_PER_DEVICE))))
+
+
+def _add_feedback(
+    connection: Connection, device: Device, outbox: str, holders: set[str], feedback: Sequence[FeedbackEvent]
+) -> int:
+    if feedback:
+        waiting = select(undos.c.seq).where(undos.c.device_id.in_(holders), undos.c.outbox == outbox)
+        undone = set(connection.scalars(waiting))
+        feedback = [event for event in feedback if event.seq not in undone]
+    if not feedback:
+        return 0
+    item_ids = ensure_items(connection, (event.item for event in feedback), withheld=True)
+    rows = [
+        {
+            "user_id": device.user_id,
+            "item_id": item_ids[event.item],
+            "action": event.action.name.lower(),
+            "rating": event.rating,
+            "time_s": event.time_s,
+            "utc_offset_s": event.utc_offset_s,
+            "lat": event.lat,
+            "lon": event.lon,
+            "context": encode_context(event.context),
+            "device_id": device.id,
+            "outbox": outbox,
+            "seq": event.seq,
+        }
+        for event in feedback
+    ]
+    connection.execute(events.insert(), rows)
+    return len(rows)
+
+
+def _undo(connection: Connection, device: Device, outbox: str, holders: set[str], targets: Sequence[int]) -> int:
+    if not targets:
+        return 0
+    named = events.c.device_id.in_(holders), events.c.outbox == outbox, events.c.seq.in_(targets)
+    removed = set(connection.scalars(delete(events).where(*named).returning(events.c.seq)))
+    if early := [{"device_id": device.id, "outbox": outbox, "seq": seq} for seq in set(targets) - removed]:
+        connection.execute(upsert(connection, undos).on_conflict_do_nothing(), early)
+    return len(removed)
+
+
+def _add_samples(connection: Connection, device: Device, sensed: Sequence[SampleEvent]) -> None:
+    rows = [
+        {
+            "device_id": device.id,
+            "time_s": s.time_s,
+            "utc_offset_s": s.utc_offset_s,
+            "sensor": s.sensor,
+            "value": s.data,
+        }
+        for s in sensed
+    ]
+    if rows:
+        connection.execute(samples.insert(), rows)
+
+
+def _set_sharing(connection: Connection, device: Device, choice: SharingEvent, now_s: int) -> None:
+    """A stop always holds. A start holds unless something was said later, as on another device that synced first."""
+    update = users.update().where(users.c.id == device.user_id)
+    if choice.on:
+        update = update.where(or_(users.c.shares_s.is_(None), users.c.shares_s <= choice.time_s))
+    connection.execute(update.values(shares=choice.on, shares_s=min(choice.time_s, now_s)))
+
+
+def _add_receipt(connection: Connection, device: Device, batch: Batch, own: Sequence[tuple[int, int]]) -> None:
+    touching = [(first, last) for first, last in own if first <= batch.last + 1 and last >= batch.first - 1]
+    firsts, lasts = zip(*touching, (batch.first, batch.last), strict=True)
+    key = {"device_id": device.id, "outbox": batch.outbox}
+    connection.execute(delete(receipts).filter_by(**key).where(receipts.c.first.in_(firsts)))
+    connection.execute(receipts.insert(), key | {"first": min(firsts), "last": max(lasts)})
+
+
+def _within(seq: int, ranges: Sequence[tuple[int, int]]) -> bool:
+    return any(first <= seq <= last for first, last in ranges)
+
+
+def _only(kind: type[AnEvent], mixed: Sequence[Event]) -> list[AnEvent]:
+    return [event for event in mixed if isinstance(event, kind)]
