@@ -10,11 +10,18 @@ from pocketrec_shared.errors import QueryError
 CRITERIA = ("taste", "similar", "people", "habit", "near", "fit", "price")
 #: Taken together they are `match`. The score is match + people + near.
 MATCH = ("taste", "similar", "habit", "fit", "price")
+SKYLINE = ("match", "people", "near")
 #: What a tilt or a trade-off may name.
 AXES = ("match", *CRITERIA)
 MAX_TILT = 10.0
 #: 9999-01-01, so that every time has a local date.
 MAX_TIME_S = 253_370_764_800
+
+
+def _require_amounts(**amounts: float | None) -> None:
+    for name, amount in amounts.items():
+        if amount is not None and not 0 <= amount < math.inf:
+            raise QueryError(f"{name} must be a number, 0 or more")
 
 
 @dataclass(frozen=True)
@@ -92,9 +99,3 @@ class Feedback:
     action: Action = Action.CHOOSE
     rating: float | None = None
     moment: Moment = Moment()
-
-
-def _require_amounts(**amounts: float | None) -> None:
-    for name, amount in amounts.items():
-        if amount is not None and not 0 <= amount < math.inf:
-            raise QueryError(f"{name} must be a number, 0 or more")
