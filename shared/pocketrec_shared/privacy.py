@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from pocketrec_shared.places import HOME, STREET, Places
+from pocketrec_shared.places import HOME, STREET, Place, Places
 from pocketrec_shared.position import ACTIVITIES, Fix, LatLon, distance_m
 from pocketrec_shared.ranking.query import Moment
 from pocketrec_shared.whereabouts import LONG_STAY_S, Where
@@ -91,7 +91,9 @@ class Trail:
     A stay is known to be long only once it has lasted, and by then its first fixes would have given it away.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, personal: bool = True) -> None:
+        """What is nobody's own, such as a kiosk, has no home to hide."""
+        self._personal = personal
         self._held: list[tuple[Fix, float]] = []
 
     def release(self, where: Where, time_s: float, policy: Policy, places: Places) -> tuple[Fix, float] | None:
@@ -99,9 +101,14 @@ class Trail:
         fix = where.fix
         if fix is None:
             return None
-        if policy.levels["location"] is Level.EXACT or where.place not in (HOME, STREET, None):
+        if not self._personal or policy.levels["location"] is Level.EXACT or where.place not in (HOME, STREET, None):
             ready, self._held = [(fix, time_s)], []
         else:
+            # Scattered fixes can break a long stay into short ones. Lingering nearby shows it all the same.
+            for held, held_s in self._held:
+                lingered = time_s - held_s >= LONG_STAY_S and _within(fix, held.at, HIDDEN_RADIUS_M)
+                if lingered and not places.find(fix, None):
+                    places.learned.append(Place(fix.at))
             fresh = [pair for pair in self._held if 0 <= time_s - pair[1] < LONG_STAY_S]
             self._held = [pair for pair in fresh if _within(fix, pair[0].at, HIDDEN_RADIUS_M)]
             ready = [pair for pair in fresh if not _within(fix, pair[0].at, HIDDEN_RADIUS_M)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pocketrec_shared.places import HOUR_S, Place, Places
 from pocketrec_shared.position import ACTIVITIES, Fix, activity_at, distance_m, speed_between, towards
 
-STAY_RADIUS_M = 50.0
+STAY_RADIUS_M = 40.0
 LONG_STAY_S = 30 * 60
 #: A silence that begins and ends in one spot was spent there, up to a long night: GPS fades indoors and laptops sleep.
 MAX_SILENCE_S = 14 * HOUR_S
@@ -31,7 +31,7 @@ class Stay:
         if fix and (fix.speed_mps or 0) >= ACTIVITIES["walking"]:
             return False
         if fix and self.centre:
-            return distance_m(fix.at, self.centre.at) <= max(STAY_RADIUS_M, fix.accuracy_m, self.centre.accuracy_m)
+            return distance_m(fix.at, self.centre.at) <= STAY_RADIUS_M + max(fix.accuracy_m, self.centre.accuracy_m)
         # With no access point so far, the person has just gone indoors: the fix is lost and Wi-Fi has connected.
         return self.access_point in (access_point, None)
 

@@ -58,10 +58,7 @@ class Monitor:
 
     @property
     def still(self) -> bool:
-        """For the heartbeat, so it tells of movement only where the location may leave."""
-        picture = self._picture
-        moving = picture.where.activity not in (None, "still")
-        return not (moving and picture.policy.shares("location") and not picture.in_zone)
+        return self._picture.still
 
     def poll(self, link: Link | None = None, catalogue: "Catalogue | None" = None) -> Sensed:
         """What is new since the last call. It waits on no sensor."""
@@ -101,7 +98,7 @@ class Monitor:
             log.warning("learning places afresh: %s", error)
             places = Places((), choices.pins)
         self._picture = Picture(self._settings, choices, places, kiosk=self._kiosk)
-        self._outgoing = Outgoing(self._state.hash_key())
+        self._outgoing = Outgoing(self._state.hash_key(), kiosk=self._kiosk)
         self._paused = choices.paused
 
     def _stamp_of_choices(self) -> tuple[int, int] | None:
@@ -120,7 +117,7 @@ class Monitor:
             self._begin()
         self._picture.choose(choices)
         # What was held back under the old choices must not leave under the new ones.
-        self._outgoing = Outgoing(self._state.hash_key())
+        self._outgoing = Outgoing(self._state.hash_key(), kiosk=self._kiosk)
         self._paused = choices.paused
         self._start_and_stop_workers()
         self._outgoing.follow(self._picture)

@@ -11,7 +11,7 @@ from pocketrec_shared.privacy import Level, Trail
 
 IDENTIFIERS = ("mac", "ip", "access_point", "ssid")
 #: An interface's name can spell out its MAC, as enxb827eb123456 does.
-COARSE_LEAVES_OUT = ("remedy", "name", "active", "installed")
+COARSE_LEAVES_OUT = ("remedy", "name")
 #: At the coarse level each of these is rounded to a multiple of its step.
 COARSE_STEPS = {
     "cpu_mhz": 100,
@@ -43,9 +43,9 @@ MAX_LISTED = 24
 
 
 class Outgoing:
-    def __init__(self, hash_key: bytes) -> None:
+    def __init__(self, hash_key: bytes, *, kiosk: bool) -> None:
         self._hash_key = hash_key
-        self._trail = Trail()
+        self._trail = Trail(personal=not kiosk)
         self._position: Reading = {}
 
     def follow(self, picture: Picture) -> None:
@@ -69,8 +69,10 @@ class Outgoing:
             elif topic == "network" and (picture.in_zone or not policy.shares("location")):
                 # An access point says where the device is.
                 reading = {name: value for name, value in reading.items() if name != "wifi"}
-            elif topic == "apps":
-                reading = {name: value for name, value in reading.items() if name != "installed"}
+            elif topic == "apps" and "classes" in reading and policy.levels[topic] is Level.COARSE:
+                reading = {"classes": reading["classes"]}
+            elif topic == "apps" and "classes" in reading:
+                reading = reading | {"installed": {app["name"]: app["app_class"] for app in reading["installed"][:200]}}
             samples[topic] = self._reduce(reading, "", coarse=policy.levels[topic] is Level.COARSE)
         return samples
 

@@ -49,6 +49,11 @@ class Picture:
         found = self.readings.get("wifi", {}).get("access_point")
         return found if isinstance(found, str) else None
 
+    @property
+    def still(self) -> bool:
+        """For the heartbeat, so it tells of movement only where the location may leave."""
+        return self.where.activity in (None, "still") or self.in_zone or not self.policy.shares("location")
+
     def locate(self, reading: Reading) -> None:
         """Take in a reading of the location sensor."""
         self.readings["location"] = reading
@@ -100,6 +105,7 @@ class Picture:
             "network": field("network", "type"),
             "app_class": class_in_use(field("apps", "active") or []),
         }
+        link_kbps = self.link.kbps if self.link else None
         fix, until_s = self._last_fix or (None, 0.0)
         return Now(
             time_s=time.time(),
@@ -107,7 +113,7 @@ class Picture:
             at_until_s=until_s,
             in_zone=self.in_zone,
             context={name: value for name, value in context.items() if value},
-            link_kbps=self.link.kbps if self.link else None,
+            link_kbps=0.0 if context["network"] == "offline" else link_kbps,
             memory_mb=field("device", "memory_mb"),
         )
 

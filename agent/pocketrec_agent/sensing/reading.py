@@ -11,7 +11,7 @@ Reading = dict[str, Any]
 
 @dataclass(frozen=True)
 class Link:
-    """Measured on the agent's own exchanges with its server. `kbps` is 0 on a dead link."""
+    """Measured on the agent's own exchanges with its server."""
 
     delay_ms: float | None = None
     jitter_ms: float | None = None

@@ -1,12 +1,14 @@
 """The `[sensing]` section of the agent's settings."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.position import LatLon, is_position
 
 SOURCES = "auto, none, fixed:LAT,LON, gpsd[:HOST:PORT], serial:DEVICE[@BAUD], termux, gpx:PATH or nmea:PATH"
+_SOURCE = re.compile(r"auto|none|termux|gpsd(:[^:]+(:\d{1,5})?)?|serial:[^@]+(@\d+)?|(fixed|gpx|nmea):.+")
 
 
 class SensingError(PocketRecError):
@@ -20,15 +22,14 @@ class SensingSettings:
     interval_s: float = 30.0
     device_class: str = ""
     replay_speed: float = 1.0
-    #: The least time between notifications. 0 shows none.
+    #: How often to see whether the top of the list has changed, and to show it if so. 0 shows no notifications.
     notify_every_s: float = 0.0
     #: On Linux, watch only this process's descendants. 0 watches all of the user's processes.
     apps_under_pid: int = 0
 
     def __post_init__(self) -> None:
         kind, argument = self.source
-        takes_argument = kind in ("fixed", "serial", "gpx", "nmea")
-        if kind != "gpsd" and not (argument if takes_argument else self.location in ("auto", "none", "termux")):
+        if not _SOURCE.fullmatch(self.location):
             raise SensingError(f"{self.location!r} is no source of positions: use {SOURCES}")
         if kind == "fixed":
             parse_position(argument)

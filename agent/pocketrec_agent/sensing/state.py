@@ -1,4 +1,4 @@
-"""Sensing's three small files. Each has one writer, so the commands and the service need no lock between them.
+"""Sensing's three small files. The commands and the service write different ones, so they need no lock.
 
 choices.json  what the person chose, written by the commands
 places.json   what was learned, written by the service
@@ -9,7 +9,8 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -81,7 +82,11 @@ class State:
         except SensingError:
             return Choices(paused_until_s=math.inf)
 
-    def save_choices(self, choices: Choices) -> None:
+    @contextmanager
+    def editing(self) -> Iterator[Choices]:
+        """The choices, saved when the block ends without an error."""
+        choices = self.choices()
+        yield choices
         levels = {topic: level.name.lower() for topic, level in choices.levels.items()}
         self._write("choices", asdict(choices) | {"levels": levels})
 

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pocketrec_agent.sensing.reading import Reading
 from pocketrec_agent.sensing.settings import SensingError, SensingSettings
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 #: Longer than every sensor's own time limits together, since Termux's calls wait for one another.
 HUNG_AFTER_S = 90.0
 MAX_BACKOFF = 4
+BAD_SETTINGS = "its settings cannot be used"
 
 
 class Worker:
@@ -66,7 +67,7 @@ class Worker:
         except UnavailableError:
             raise
         except SensingError as error:
-            raise UnavailableError("its settings cannot be used", str(error)) from error
+            raise UnavailableError(BAD_SETTINGS, str(error)) from error
         except Exception as error:  # Whatever goes wrong in a sensor or its library, the others go on.
             log.debug("%s failed", self._entry.code, exc_info=True)
             self._close()
@@ -88,12 +89,12 @@ def hung(waited_s: float) -> Reading:
     return UnavailableError(f"it gave no answer in {waited_s:g} s", "check its hardware, and restart the agent").reading
 
 
-def read_once(settings: SensingSettings, policy: Policy, wait_s: float, topic: str = "") -> dict[str, Reading]:
-    """One reading of every sensor that is on, or of one topic's, all at the same time."""
+def read_once(settings: SensingSettings, policy: Policy, wait_s: float, topics: Sequence[str]) -> dict[str, Reading]:
+    """One reading of every sensor that is on, or of those of `topics`, all at the same time."""
     workers = {
         name: Worker(entry, settings, None)
         for name, entry in entries(settings).items()
-        if policy.levels[entry.topic] is not Level.OFF and topic in ("", entry.topic)
+        if policy.levels[entry.topic] is not Level.OFF and (entry.topic in topics or not topics)
     }
     deadline = time.monotonic() + wait_s
     for worker in workers.values():

@@ -61,7 +61,9 @@ def termux(name: str, *arguments: str, timeout_s: float = TIMEOUT_S) -> str:
         return run(name, *arguments, remedy=TERMUX_REMEDY, timeout_s=timeout_s)
 
 
-def termux_json(name: str, *arguments: str, permission: str = "", timeout_s: float = TIMEOUT_S) -> dict[str, Any]:
+def termux_json(
+    name: str, *arguments: str, permission: str = "allow it in Android's settings", timeout_s: float = TIMEOUT_S
+) -> dict[str, Any]:
     """Empty when the app answered that it has nothing, by silence or with `API_ERROR`."""
     output = termux(name, *arguments, timeout_s=timeout_s)
     try:

@@ -16,7 +16,7 @@ from pocketrec_agent.sensors.apps import classes
 from pocketrec_agent.sensors.apps.desktop import installed_apps
 from pocketrec_agent.sensors.apps.shape import by_shape
 from pocketrec_agent.sensors.apps.sockets import own_sockets
-from pocketrec_agent.sensors.apps.traffic import TICK_S, Traffic
+from pocketrec_agent.sensors.apps.traffic import TICK_S, Traffic, is_live
 from pocketrec_agent.sensors.base import Sensor, UnavailableError
 
 #: Six seconds. The watch ends after the first second when no app is using the network.
@@ -54,7 +54,7 @@ class Watch:
         #: UDP datagrams that the whole system had received and sent, at each tick.
         self.datagrams: list[tuple[int, int]] = []
         self.ticks = 0
-        self._owners: dict[int, str | None] = {}
+        self._owners: dict[int, tuple[str, int] | None] = {}
         for pid in _descendants(under_pid) if under_pid else psutil.pids():
             with contextlib.suppress(OSError, psutil.Error):
                 if pid != os.getpid() and Path(f"/proc/{pid}").stat().st_uid == os.getuid():
@@ -87,19 +87,22 @@ class Watch:
             self._owners |= dict.fromkeys(new)
             if self.ticks:  # Reading every process's files again at each tick would cost too much.
                 self._find_owners(list(self.traffic))
+        callers: dict[str, set[int]] = defaultdict(set)
         for one in sockets:
-            if name := self._owners[one.inode]:
-                self.traffic[name].add(self.ticks, one)
-        callers = [name for name, traffic in self.traffic.items() if traffic.may_be_in_a_call]
-        for name in callers:
-            self.traffic[name].sleeps.append(_sleeps(self.pids[name]))
+            if owner := self._owners[one.inode]:
+                self.traffic[owner[0]].add(self.ticks, one)
+                if one.tcp is None and is_live(one):
+                    callers[owner[0]].add(owner[1])
         if callers:
             self.datagrams.append(_datagrams())
+        if len(self.datagrams) > 1 and sum(self.datagrams[-1]) - sum(self.datagrams[-2]) >= CALL_PACKETS_A_TICK:
+            for name, pids in callers.items():
+                self.traffic[name].sleeps.append(_sleeps(pids))
 
     def _find_owners(self, names: list[str]) -> None:
         for name in names:
             for pid in self.pids[name]:
-                self._owners |= dict.fromkeys(_socket_inodes(pid), name)
+                self._owners |= dict.fromkeys(_socket_inodes(pid), (name, pid))
 
 
 def _describe(name: str, categories: list[str] | None, watch: Watch) -> Reading:
@@ -145,13 +148,13 @@ def _socket_inodes(pid: int) -> Iterator[int]:
                     yield int(target[8:-1])
 
 
-def _sleeps(pids: list[int]) -> int:
+def _sleeps(pids: set[int]) -> int:
     """Over all threads, since calls run on one of their own."""
     total = 0
     for pid in pids:
         with contextlib.suppress(OSError):
             for thread in Path(f"/proc/{pid}/task").iterdir():
-                total += int((thread / "schedstat").read_bytes().split()[2])
+                total += int((thread / "status").read_bytes().partition(b"\nvoluntary_ctxt_switches:")[2].split()[0])
     return total
 
 

@@ -15,6 +15,13 @@ RECENT_MS = 10_000
 NO_TRAFFIC = Tcp(0, 0, 0, 0, 0, 0, 0, 0)
 
 
+def is_live(one: Socket) -> bool:
+    """Whether a socket says something about now. An idle connection's port or marking does not."""
+    if one.tcp is None:
+        return not {one.local_port, one.remote_port} & EVERYDAY_UDP_PORTS
+    return min(one.tcp.since_sent_ms, one.tcp.since_received_ms) < RECENT_MS
+
+
 @dataclass
 class Traffic:
     #: The last that was seen of each socket, by inode.
@@ -39,20 +46,7 @@ class Traffic:
 
     @property
     def live(self) -> list[Socket]:
-        """The sockets that say something about now: an idle connection's port or marking does not."""
-        return [
-            one
-            for one in self.sockets.values()
-            if (
-                min(one.tcp.since_sent_ms, one.tcp.since_received_ms) < RECENT_MS
-                if one.tcp
-                else not {one.local_port, one.remote_port} & EVERYDAY_UDP_PORTS
-            )
-        ]
-
-    @property
-    def may_be_in_a_call(self) -> bool:
-        return any(one.tcp is None for one in self.live)
+        return list(filter(is_live, self.sockets.values()))
 
     def shape(self, ticks: int) -> Shape | None:
         if not self.packets:
@@ -64,7 +58,7 @@ class Traffic:
         return Shape(self._kbps(ticks), total / self.packets, pause * TICK_S, two_way)
 
     def measures(self, ticks: int) -> Reading:
-        """All from TCP. The delay is the round trip, and the jitter the kernel's estimate of its variation."""
+        """All from TCP. The delay is half the round trip. The round trip's variation stands in for jitter."""
         connections = [one.tcp for one in self.live if one.tcp]
         if not connections:
             return {}
@@ -76,7 +70,7 @@ class Traffic:
         ]
         return {
             "kbps": round(self._kbps(ticks), 1),
-            "delay_ms": round(median(one.rtt_us for one in connections) / 1000, 2),
+            "delay_ms": round(median(one.rtt_us for one in connections) / 2000, 2),
             "jitter_ms": round(median(one.rtt_variation_us for one in connections) / 1000, 2),
             "response_ms": median(answers) if answers else None,
         }

@@ -5,7 +5,6 @@ import socket
 import time
 from collections.abc import Iterator
 from typing import Any, BinaryIO
-from urllib.parse import urlsplit
 
 from pocketrec_agent.sensing.reading import Reading
 from pocketrec_agent.sensing.settings import SensingSettings
@@ -22,8 +21,8 @@ class Gpsd(Sensor):
 
     def __init__(self, settings: SensingSettings) -> None:
         super().__init__(settings)
-        address = urlsplit(f"//{settings.source[1]}")
-        self._address = (address.hostname or "localhost", address.port or 2947)
+        host, _, port = settings.source[1].partition(":")
+        self._address = (host or "localhost", int(port or 2947))
         self._stream: BinaryIO | None = None
 
     def read(self) -> Reading:

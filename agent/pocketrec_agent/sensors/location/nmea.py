@@ -49,7 +49,9 @@ def epochs(lines: Iterable[str]) -> Iterator[Epoch]:
             if epoch is None or second != epoch.second_of_day or clock is None:
                 if epoch:
                     yield epoch
-                epoch = Epoch(second)
+                # Some receivers give speed and dilution every other second only.
+                recent = epoch if epoch and epoch.valid and 0 < second - epoch.second_of_day <= 2 else Epoch(second)
+                epoch = Epoch(second, accuracy_m=recent.accuracy_m, speed_mps=recent.speed_mps)
             _merge(epoch, sentence)
         except (ValueError, TypeError, AttributeError):  # pynmea2 hands a field that it cannot convert over as text.
             continue
