@@ -22,7 +22,7 @@ from pocketrec_shared.sync.errors import ProtocolError
 from pocketrec_shared.sync.events import Json, data, sample_body
 
 if TYPE_CHECKING:
-    from pocketrec_shared.ranking.catalogue import Catalogue
+    from pocketrec_shared.release.catalogue import Catalogue
 
 logger = logging.getLogger(__name__)
 _FIRST_FLUSH_S = 2.0
@@ -128,7 +128,7 @@ class _Service:
 
     def _current_catalogue(self) -> "Catalogue | None":
         if (revision := self._installed.revision()) != self._release_revision:
-            from pocketrec_shared.ranking.catalogue import Catalogue
+            from pocketrec_shared.release.catalogue import Catalogue
 
             self._release_revision, self._catalogue = revision, None
             try:

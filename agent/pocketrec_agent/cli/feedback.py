@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 import click
-from pocketrec_shared.ranking.catalogue import Catalogue
 
 from pocketrec_agent.cli.options import moment_options
 from pocketrec_agent.moments import Context, Position
@@ -14,6 +13,7 @@ from pocketrec_agent.store.database import Database
 from pocketrec_shared.cli.tables import printable
 from pocketrec_shared.errors import ReleaseError
 from pocketrec_shared.ranking.query import Feedback
+from pocketrec_shared.release.catalogue import Catalogue
 
 _SHARING = {
     True: "Sharing is on: what you choose counts for those who trust you.",

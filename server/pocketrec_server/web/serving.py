@@ -39,7 +39,7 @@ class _TlsConnection(HTTPConnection):
 
 class WebServer:
     def __init__(self, app: WSGIApplication, host: str, port: int, authority: Authority | None = None) -> None:
-        """Binds the port, which may be 0 for any. With an authority it speaks TLS, and clients may show certificates."""
+        """Binds the port, which may be 0 for any. With an authority it speaks TLS, and asks for certificates."""
         self._server = server = wsgi.Server(
             (host, port), app, _THREADS, "PocketRec", request_queue_size=512, timeout=_TIMEOUT_S, shutdown_timeout=1
         )
