@@ -1,11 +1,12 @@
 """Baskets: the sets of items that were chosen together."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Events
+from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events
 from pocketrec_shared.actions import Action
 
 #: A longer pause between two of a person's choices starts a new basket.
@@ -66,3 +67,21 @@ def baskets_of(events: Events, n_items: int, gap_s: int = DEFAULT_GAP_S) -> Bask
     by_age = np.argsort(time_s[opens], kind="stable")
     basket = np.argsort(by_age)[np.cumsum(opens) - 1]
     return Baskets.of_entries(basket, events.item[rows], events.count[rows], user[opens][by_age], n_items)
+
+
+def priced_baskets(data: Dataset, gap_s: int = DEFAULT_GAP_S) -> tuple[Baskets, list[str]]:
+    """The baskets of a data set, and the ids of their items. An amount is count times price; no price counts as 1."""
+    price = np.array([1 if item.price is None else item.price for item in data.items], np.float64)
+    ids = in_reading_order(item.id for item in data.items)
+    number = {name: index for index, name in enumerate(ids)}
+    renumbered = np.array([number[item.id] for item in data.items], np.int32)
+    events = data.events
+    events = replace(events, item=renumbered[events.item], count=events.count * price[events.item])
+    return baskets_of(events, len(ids), gap_s), ids
+
+
+def in_reading_order(names: Iterable[str]) -> list[str]:
+    """Whole numbers by value, then the rest as text. Items are numbered so, which settles ties and their order."""
+    return sorted(
+        names, key=lambda name: (0, len(name.lstrip("0")), name.lstrip("0"), name) if name.isdecimal() else (1, name)
+    )
