@@ -12,6 +12,7 @@ MODELS = {
     "popularity": "models.popularity:Popularity",
     "biases": "models.biases:Biases",
     "own-counts": "models.own_counts:OwnCounts",
+    "bayes": "ratings.model:BayesianRatings",
     "mf": "models.mf:MatrixFactorisation",
     "svdpp": "models.svdpp:SVDPlusPlus",
     "trustsvd": "models.trustsvd:TrustSVD",
@@ -20,6 +21,7 @@ MODELS = {
     "tsvdpp": "models.tsvdpp:TwoWayTrustSVD",
     "cp": "models.cp:CP",
     "tucker": "models.tucker:Tucker",
+    "als": "models.implicit_als:ImplicitALS",
     "user-knn": "models.user_knn:UserKNN",
     "item-knn": "models.item_knn:ItemKNN",
     "fusion": "models.fusion:Fusion",
@@ -63,3 +65,8 @@ def create(spec: str, seed: int = 0) -> Model:
         except (KeyError, TypeError, ValueError):
             raise ModelError(f"{key} of {name} takes a value like {str(default).lower()}, not {text!r}") from None
     return kind(seed=seed, **changes)
+
+
+def is_built_in(model: Model) -> bool:
+    kind = type(model)
+    return f"{kind.__module__}:{kind.__name__}".removeprefix("pocketrec_server.learning.") in MODELS.values()

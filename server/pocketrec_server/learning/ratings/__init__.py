@@ -1,0 +1,1 @@
+"""The default rating predictor: Bayesian factorisation on the server, and a Gaussian process on the device."""

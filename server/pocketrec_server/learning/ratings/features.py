@@ -1,0 +1,86 @@
+"""What is known of users and items apart from the values of their ratings. It sets the means of their priors."""
+
+import numpy as np
+from scipy import sparse
+
+from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Array, Dataset
+from pocketrec_server.learning.ratings.observed import Observed, incidence
+from pocketrec_shared.actions import Action
+
+#: Each block is cut down to this many principal directions, which keeps its regression small and dense.
+DIRECTIONS = 48
+_POWER_ITERATIONS = 2
+_COUNT_WEIGHT = 0.3
+
+
+def feature_blocks(
+    data: Dataset, seen: Observed, public_items: Array, random: np.random.Generator
+) -> tuple[list[Array], list[Array]]:
+    """Blocks of [users, features] and of [items, features].
+
+    Users have what they chose, whom they trust and the tags they use; items have who chose them, and their tags.
+    Who chose an item that is not public plays no part, so its features are those of an item that nobody chose.
+    """
+    n_users, n_items = seen.anonymous + 1, seen.unknown + 1
+    events, trust, tags = data.events, data.trust, data.tags
+    counted = (events.user != MISSING) & (events.action != Action.VISIT) & public_items[events.item]
+    chose = incidence(events.user[counted], events.item[counted], n_users, n_items)
+    named = seen.user != seen.anonymous
+    rated = incidence(seen.user[named], seen.item[named], n_users, n_items)
+    ratings_by, ratings_of = np.diff(rated.indptr), np.bincount(rated.indices, minlength=n_items)
+
+    trusted = trust.weight > 0
+    trusts = incidence(trust.user[trusted], trust.trusted[trusted], n_users, n_users)
+    tags = tags.take(tags.user != MISSING)
+    uses = incidence(tags.user, tags.tag, n_users, len(data.tag_names))
+    raters = (ratings_by > 0).astype(np.float32)
+    of_users = [chose, *(block[:, raters @ block >= MIN_CONTRIBUTORS] for block in (trusts, uses))]
+
+    tagged = _item_tags(data)
+    raters_of_tag = np.bincount((rated @ tagged).indices, minlength=tagged.shape[1])
+    of_items = [chose.T.tocsr(), tagged[:, raters_of_tag >= MIN_CONTRIBUTORS]]
+
+    # A newcomer counts as the least active rater, since the regression says nothing of counts below that.
+    activity = np.log1p(np.maximum(ratings_by, ratings_by[ratings_by > 0].min()))
+    fame = np.log1p(np.where(public_items, ratings_of, 1))
+    return (
+        [_standard([activity], ratings_by > 0), *(_directions(block, random) for block in of_users if block.nnz)],
+        [
+            _standard([fame, public_items], ratings_of > 0),
+            *(_directions(block, random) for block in of_items if block.nnz),
+        ],
+    )
+
+
+def _item_tags(data: Dataset) -> sparse.csr_array:
+    """[items + 1, tags]: the catalogue's tags and categories, and the tags that enough people gave an item."""
+    number = {name: tag for tag, name in enumerate(data.tag_names)}
+    listed = [
+        (index, number.setdefault(name, len(number)))
+        for index, item in enumerate(data.items)
+        for name in (*item.tags, item.category)
+        if name
+    ]
+    given = np.unique(np.column_stack([data.tags.item, data.tags.tag, data.tags.user]), axis=0)
+    pairs, people = np.unique(given[given[:, 2] != MISSING, :2], axis=0, return_counts=True)
+    item, tag = np.concatenate([np.array(listed, np.int32).reshape(-1, 2), pairs[people >= MIN_CONTRIBUTORS]]).T
+    shown = ~np.array([entry.withheld for entry in data.items])[item]
+    return incidence(item[shown], tag[shown], len(data.items) + 1, len(number))
+
+
+def _standard(columns: list[Array], rows: Array) -> Array:
+    block = np.column_stack(columns).astype(np.float32)
+    spread = block[rows].std(axis=0)
+    return np.asarray((block - block[rows].mean(axis=0)) * _COUNT_WEIGHT / np.maximum(spread, 0.1))
+
+
+def _directions(block: sparse.csr_array, random: np.random.Generator) -> Array:
+    """Rows of unit length, projected on their leading directions by subspace iteration. An empty row is average."""
+    sizes = np.diff(block.indptr)
+    block = sparse.diags_array(np.maximum(sizes, 1).astype(np.float32) ** -0.5) @ block
+    basis = random.standard_normal((block.shape[1], min(DIRECTIONS, block.shape[1])), np.float32)
+    for _ in range(_POWER_ITERATIONS + 1):
+        basis = np.linalg.qr(block.T @ (block @ basis)).Q
+    projected = block @ basis
+    projected[sizes > 0] -= projected[sizes > 0].mean(axis=0)
+    return np.asarray(projected)

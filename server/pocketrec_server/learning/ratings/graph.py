@@ -1,0 +1,133 @@
+"""The `predict` graph. All but its last step is in the units of `Observed.value`.
+
+A person's ratings are a Gaussian process over items, contexts and times. The profile holds its mean after the ratings
+that training saw. A rating made or undone since then moves that mean by Bayes' rule, so none counts twice.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pocketrec_server.learning.dataset import NO_TIME
+from pocketrec_server.learning.export.arrays import read_rows
+from pocketrec_server.learning.export.builder import Builder
+from pocketrec_server.learning.export.value import Value
+from pocketrec_server.learning.ratings.effects import FIRST_SPAN, ITEM, TIME_SPANS_S
+
+#: Folding in looks at this many of the latest trained ratings, and as many new ones.
+WINDOW = 200
+_MOST_STEPS = 64
+
+
+class _Trained(NamedTuple):
+    """The latest ratings of the profile."""
+
+    keys: Value
+    weight: Value
+    undone: Value
+
+
+def predict(g: Builder, n_names: int) -> Value:
+    time_s = g["has_time"].where(g["time_s"], NO_TIME).reshape(1)
+    asked = keys_of(g, g["item"].reshape(1), time_s, g["context_token"].new_axis(0), n_names)
+    rated = ~g["history_rating"].is_nan()
+    fresh = rated & g["history_fresh"]
+    n_fresh, n_rated = (mask.real().sum() for mask in (fresh, rated))
+    n_trained = (g["rating_own_weight"].size() - 1).real().reshape()
+    unchanged = n_fresh.equals(0) & n_rated.equals(n_trained)
+    return g.when(
+        unchanged,
+        lambda: as_rating(g, estimate(g, asked, n_names), g["rating_range"]),
+        lambda: _folded_in(g, asked, rated, fresh, n_names),
+    ).reshape()
+
+
+def keys_of(g: Builder, item: Value, time_s: Value, tokens: Value, n_names: int) -> Value:
+    """`effects.own_keys` for [points] of items and times, and [points, any] of context tokens."""
+    columns = [item.whole().new_axis(), (time_s - NO_TIME).new_axis() / list(TIME_SPANS_S)]
+    if n_names:
+        matches = tokens.op("Pad", [0, 0, 0, 1]).new_axis().equals(g["rating_token"]).real()
+        token, names = matches.argmax(2), np.arange(n_names)
+        fills = g["rating_token_name"][token].new_axis().equals(names).real() * matches.reduce("Max", 2, keep=True)
+        columns.append((fills * (token + n_names).real().new_axis()).reduce("Max", 1).whole().at_least(names))
+    return g.concat(columns, 1)
+
+
+def estimate(g: Builder, keys: Value, n_names: int) -> Value:
+    """[points]: the mean that training left."""
+    row = _item_row(g, keys)
+    total = g["rating_bias"][row].real() + _facing(g, row) @ g["rating_taste"]
+    if n_names:
+        everything = row * 0 + g["rating_cell_start"].size() - 2
+        rows = g.stack([row, g["rating_category_row"][row].whole(), everything], 1)
+        codes = keys.span(-n_names, axis=1).new_axis(1).new_axis(1)
+        cell_codes, offsets = read_rows(g, "rating_cell", rows, None)
+        total += (cell_codes.whole().new_axis().equals(codes).real().sum(3) * offsets).sum(2).sum(1)
+    return total + _own_covariance(g, keys, g["rating_own_key"]) @ g["rating_own_weight"].real()
+
+
+def as_rating(g: Builder, value: Value, within: Value) -> Value:
+    centre, spread = g["rating_scale"][0], g["rating_scale"][1]
+    return (value * spread + centre).at_least(within.reduce("Min")).at_most(within.reduce("Max"))
+
+
+def _item_row(g: Builder, keys: Value) -> Value:
+    """The last row is that of an item which the model does not know."""
+    return keys.take(ITEM, 1).clip(-1, 2**31).at_most(g["rating_bias"].size() - 1) % g["rating_bias"].size()
+
+
+def _facing(g: Builder, row: Value) -> Value:
+    factors = g["rating_factors"][row].real() * g["rating_factor_scale"][row].real().new_axis()
+    return factors.op("Pad", [0, 1, 0, 0], 1.0)
+
+
+def _own_covariance(g: Builder, left: Value, right: Value) -> Value:
+    """[left, right]: the summed variances of the effects in all of whose columns two points agree."""
+    differ = (~left.new_axis(1).equals(right)).real()
+    agree = (1 - differ @ g["rating_effect_columns"]).relu()
+    return agree @ (g["rating_effect_variance"] / g["rating_care"].sqrt())
+
+
+def _folded_in(g: Builder, asked: Value, rated: Value, fresh: Value, n_names: int) -> Value:
+    trained = _latest_trained(g, rated & ~fresh)
+    new = fresh.nonzero().span(-WINDOW)
+    ratings = g["history_rating"][new]
+    new_keys = keys_of(g, g["history_item"][new], g["history_time_s"][new], g["history_context"][new], n_names)
+    means = estimate(g, g.concat([asked, new_keys]), n_names)
+    surprise = (ratings - g["rating_scale"][0]) / g["rating_scale"][1] - means.span(1)
+
+    # The points are the one asked for, the trained ratings and the new ones.
+    keys = g.concat([asked, trained.keys, new_keys])
+    facing = _facing(g, _item_row(g, keys))
+    covariance = facing @ g["rating_covariance"] @ facing.transposed() + _own_covariance(g, keys, keys)
+    counts = g.concat([[0.0], 1 - trained.undone, g.full(new.size(), 1)])
+    taken_out = covariance @ g.concat([[0.0], trained.undone * trained.weight, g.full(new.size(), 0)])
+    target = g.concat([[0.0], trained.weight * 0, surprise]) + taken_out
+    change = _solve(g, covariance, g["rating_noise"] / g["rating_care"], target * counts, counts)
+    value = means.span(0, 1) + (covariance @ change - taken_out).span(0, 1)
+    return as_rating(g, value, g.concat([g["rating_range"], ratings]))
+
+
+def _latest_trained(g: Builder, still_there: Value) -> _Trained:
+    keys = g["rating_own_key"].span(-WINDOW)
+    rows = still_there.nonzero()
+    same_item = keys.take([ITEM], 1).equals(g["history_item"][rows].whole())
+    same_time = keys.take([FIRST_SPAN], 1).equals(g["history_time_s"][rows] - NO_TIME)
+    # Old events that were merged into one row have lost their times.
+    found = (same_item & (same_time | (g["history_occasions"][rows] > 1))).real().op("Pad", [0, 0, 0, 1])
+    return _Trained(keys, g["rating_own_weight"].span(-WINDOW).real(), 1 - found.reduce("Max", 1))
+
+
+def _solve(g: Builder, covariance: Value, noise: Value, target: Value, counts: Value) -> Value:
+    """`(covariance + noise) x = target` among the points where `counts` is 1, by conjugate gradients."""
+
+    def step(x: Value, rest: Value, direction: Value, square: Value, steps: Value) -> list[Value]:
+        image = (covariance @ direction) * counts + direction * noise
+        length = square / (direction * image).sum()
+        rest -= image * length
+        new_square = rest.reduce("SumSquare")
+        go_on = (new_square > 1e-7) & (steps < _MOST_STEPS)
+        return [go_on, x + direction * length, rest, rest + direction * (new_square / square), new_square, steps + 1]
+
+    square = target.reduce("SumSquare")
+    return g.loop(square > 1e-7, [target * 0, target, target, square, g.constant(1)], step)[0]
