@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pocketrec_shared.context import DAYPART_OF_HOUR, MONTHS, WEEKDAYS
+from pocketrec_shared.ranking.history import NO_TIME as NO_TIME
 
 Array = NDArray[Any]
-NO_TIME = -(2**62)
 MISSING = -1
 #: Nothing that ships may rest on fewer people than this.
 MIN_CONTRIBUTORS = 3

@@ -21,7 +21,7 @@ class Recommendation:
     reasons: list[str]
     #: In the trade-offs view: "closest", "best match" and the like.
     labels: list[str]
-    #: In a search, and among similar items: how well the item answers, from 0 to 1. Those lists are ordered by it.
+    #: In a search, and among similar items: how well the item answers, from 0 to 1.
     relevance: float | None
     distance_km: float | None
     price: float | None

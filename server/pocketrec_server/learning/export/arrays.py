@@ -46,7 +46,7 @@ def summed(g: Builder, size: Value, columns: Value, weights: Value) -> Value:
 
 
 def item_count(g: Builder) -> Value:
-    return g["item_hidden"].size()
+    return g["item_kind"].size()
 
 
 def padded_to_catalogue(g: Builder, array: Value, rank: int = 1) -> Value:

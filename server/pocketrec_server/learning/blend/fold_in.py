@@ -1,0 +1,222 @@
+"""The signals that depend on the catalogue or on the history alone, and so are computed ahead of any query."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pocketrec_server.learning.blend.columns import Columns
+from pocketrec_server.learning.blend.factors import TASTE_FACTORS
+from pocketrec_server.learning.blend.popularity import STEP, SUCCESSORS
+from pocketrec_server.learning.blend.signals import SIGNALS
+from pocketrec_server.learning.blend.votes import KINDS
+from pocketrec_server.learning.crowd import NEIGHBOURS, PARTNERS
+from pocketrec_server.learning.dataset import NO_TIME
+from pocketrec_server.learning.export.arrays import item_count, padded_to_catalogue, read_rows, summed
+from pocketrec_server.learning.export.builder import Builder
+from pocketrec_server.learning.export.catalogue import TOPIC_TERMS
+from pocketrec_server.learning.export.distance import in_space
+from pocketrec_server.learning.export.history import Own
+from pocketrec_server.learning.export.hours import DAY_S
+from pocketrec_server.learning.export.value import Value
+from pocketrec_shared.actions import Action
+
+ITEM_TABLE = (
+    *("popularity", "loyalty", "popular_lately", "popular_now"),
+    *("pick", "described", "cheapness", "elbow_room"),
+)
+OWN_TABLE = (
+    "known",
+    "times",
+    "occasions",
+    "share",
+    "last_days",
+    "last_weeks",
+    "last_months",
+    "last_events",
+    "liked",
+    "disliked",
+)
+DENSE = ("neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
+#: The rows of `rough_prior`.
+PRIOR_CRITERIA = ("taste", "similar", "people", "habit", "price")
+#: A thing with no position is scored as if it were this far away.
+PLACELESS_KM = 25.0
+#: The rough score takes 7 bits of the query, since a product of two 8-bit numbers can saturate on x86.
+QUERY_ZERO = 64
+_SOURCES = 256
+_RECENT = 8
+_HAUNTS = 32
+_SOLVER_STEPS = 7
+
+
+def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
+    levels, scale = padded_to_catalogue(g, g["factor_level"], 2), padded_to_catalogue(g, g["factor_scale"])
+    price, topics = g["kind_price"][g["item_kind"]], g["topic_start"]
+    from_catalogue = {
+        "pick": g["item_pick"].real(),
+        "described": (topics.span(1) - topics.span(0, -1)).real().log1p() / 2,
+        # An unknown price counts as the usual one.
+        "cheapness": price.is_nan().where(0, (2 * g["usual_price"] / (price + g["usual_price"])).log()),
+        "elbow_room": g["item_elbow_room"].real() / 10,
+    }
+    popularity = Columns(ITEM_TABLE[:4], padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2))
+    table = Columns.joined(g, [popularity, Columns.of(g, from_catalogue, ITEM_TABLE[4:])])
+    by_factor = levels.transposed()
+    ones = g.full(g.concat([[1], by_factor.size()]), QUERY_ZERO, np.uint8)
+    return {
+        "item_table": table.values,
+        "item_levels": by_factor,
+        "item_level_offset": ones.op("MatMulInteger", by_factor, dtype=np.int32).reshape(-1),
+        "item_scale": scale,
+        "item_farthest": g["item_lat"].is_nan().where(PLACELESS_KM**2, np.inf),
+        **{f"rough_{name}": table.weighted(_only(name, rough)) for name in ("taste", "price")},
+    }
+
+
+def factor_rows(g: Builder, items: Value) -> Value:
+    """[items, factors]. An item that is newer than the model has a scale of 0."""
+    return g["factor_level"][items.at_most(g["factor_level"].size() - 1)].real() * g["item_scale"][items].new_axis()
+
+
+def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value]:
+    opinion = _last_opinion(own)
+    against = (-opinion).relu().at_most(2) / 2
+    # What was disliked last counts for nothing, however often it was chosen before.
+    weight = own.weight.relu() * (opinion >= 0).real()[own.slot]
+    occasion, time_s = weight * own.events("occasions"), own.events("time_s", NO_TIME)
+    timed, newest_s = (time_s > NO_TIME).real(), time_s.reduce("Max")
+    age_days = (newest_s - time_s).real() / DAY_S
+    times, occasions = own.total(weight * own.events("count")), own.total(occasion)
+    decayed = [own.total(occasion * timed * (age_days / -days).exp()) for days in (2, 14, 90)]
+    recent = (own.latest.real() * -0.25).exp() * timed[own.latest]
+    total = occasions.sum()
+    table = {
+        "known": occasions.at_most(1),
+        "times": times.log1p() / g["usual_liking"].at_least(1),
+        "occasions": occasions.log1p(),
+        "share": (occasions * (50 / (total + 5))).log1p(),
+        **{name: (2 * sums).log1p() for name, sums in zip(OWN_TABLE[4:7], decayed, strict=True)},
+        "last_events": recent * occasions.at_most(1),
+        "liked": (opinion - 1).relu(),
+        "disliked": -against,
+    }
+    own_table = Columns.of(g, table, OWN_TABLE)
+    affinity = times.log1p() / g["usual_liking"]
+    vote_item = g["vote_item"]
+    votes = Columns(KINDS, g.concat([np.zeros((1, len(KINDS))), g["vote_level"].real().transposed() / 32]))
+
+    # The items that speak most for this person, or most against, are the sources of all further signals.
+    _, sources = (affinity + 4 * (recent + against)).top(_SOURCES)
+    items, liking, disliking, lately = own.item[sources], affinity.sqrt()[sources], against[sources], recent[sources]
+    dense = _from_item_pairs(g, items, liking, disliking, lately)
+    topics = _topics(g, items, liking * (1 + 2 * lately), disliking)
+    similar = _rough_content(g, topics.take(0, 1)) * rough["content"]
+    for name in DENSE:
+        similar += dense[name] * rough[name]
+    prior = {
+        "taste": g["rough_taste"],
+        "similar": similar,
+        "people": summed(g, item_count(g), vote_item, votes.weighted(rough).span(1)),
+        "habit": summed(g, item_count(g), own.item, own_table.weighted(rough)),
+        "price": g["rough_price"],
+    }
+    haunting, haunts = (occasions.sqrt() + 2 * decayed[1].sqrt()).top(_HAUNTS)
+    offset_s = own.events("offset_s").whole()
+    known = table["known"].sum()
+    return {
+        "person_vector": _vector(g, items, affinity[sources], disliking),
+        "person_topics": topics,
+        "person_gates": g.stack([total.log1p(), 1 - (known + 1) / (total + 1)]),
+        "person_newest_s": newest_s,
+        "own_item": own.item,
+        "own_table": own_table.values,
+        "own_occasions": occasions,
+        "own_last_s": time_s[own.latest],
+        "own_liking": affinity,
+        "event_slot": own.slot,
+        "event_weight": occasion,
+        "event_context": g["history_context"].reversed().op("Pad", [0, 0, 1, 0]),
+        "event_clock": clock(time_s + offset_s) * timed.new_axis(),
+        "event_point": in_space(own.events("lat", np.nan), own.events("lon", np.nan)),
+        "haunt_point": g["item_point"].take(own.item[haunts], 1).new_axis(1),
+        "haunt_weight": haunting / (haunting.sum() + 1) * (~g["item_lat"][own.item[haunts]].is_nan()).real(),
+        "vote_slot": g.full(item_count(g), 0, np.int32).put(vote_item, (g.arange(vote_item.size()) + 1).to(np.int32)),
+        "vote_table": votes.values,
+        "rough_prior": g.concat([prior[name] for name in PRIOR_CRITERIA]).reshape(len(PRIOR_CRITERIA), -1),
+        **{f"dense_{name}": dense[name] for name in DENSE},
+    }
+
+
+def clock(local_s: Value) -> Value:
+    """[times, 3]: the time of day as a point on a circle, and 1 at the weekend or -1 in the week."""
+    angle = (local_s % DAY_S).real().new_axis() * (2 * np.pi / DAY_S)
+    # 1970 began on a Thursday.
+    weekend = ((local_s + 3 * DAY_S) % (7 * DAY_S) >= 5 * DAY_S).where(1, -1)
+    return local_s.graph.concat([(angle + [0, np.pi / 2]).op("Sin"), weekend.new_axis()], 1)
+
+
+def _only(criterion: str, weights: Mapping[str, float]) -> dict[str, float]:
+    return {signal.name: weights.get(signal.name, 0.0) for signal in SIGNALS if signal.criterion == criterion}
+
+
+def _last_opinion(own: Own) -> Value:
+    """[slots]: the weight of the last thing that the person did on purpose."""
+    action = own.events("action").whole()
+    deliberate = ~(action.equals(Action.VIEW) | action.equals(Action.VISIT))
+    slots, latest, _, _ = own.g.node("Unique", [deliberate.where(own.slot, 0)], [np.int64] * 4)
+    return summed(own.g, own.item.size(), slots, (own.weight * deliberate.real())[latest])
+
+
+def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Value:
+    """One step of ALS for this person, by conjugate gradient. A disliked item aims at -1/2 instead of 1."""
+    rows = factor_rows(g, items).span(0, TASTE_FACTORS, axis=1)
+    confidence = (affinity + disliking) * g["factor_confidence"]
+    system = rows.transposed() @ (rows * confidence.new_axis()) + np.eye(TASTE_FACTORS)
+    residual = direction = ((confidence + 1) * ((affinity > 0).real() - disliking / 2)) @ rows
+    vector, size = residual * 0, residual @ residual
+    for _ in range(_SOLVER_STEPS):
+        product = system @ direction
+        step = size / (direction @ product + 1e-20)
+        vector, residual = vector + step * direction, residual - step * product
+        before, size = size, residual @ residual
+        direction = residual + size / (before + 1e-20) * direction
+    return vector
+
+
+def _from_item_pairs(g: Builder, items: Value, liking: Value, disliking: Value, lately: Value) -> dict[str, Value]:
+    def spread(columns: Value, weights: Value, sources: Value) -> Value:
+        return summed(g, item_count(g), columns, weights * sources.new_axis()).log1p()
+
+    neighbours = read_rows(g, "neighbour", items, NEIGHBOURS)
+    _, newest = lately.top(_RECENT)
+    recent_items, recent = items[newest], (lately * liking.at_most(1))[newest]
+    return {
+        "neighbours": spread(*neighbours, liking * (10 / ((liking * liking).sum() + 1).sqrt())),
+        "unlike_neighbours": -spread(*neighbours, 5 * disliking),
+        "recent_neighbours": spread(*(side[newest] for side in neighbours), 5 * recent),
+        "partners": spread(
+            *read_rows(g, "partner", items, PARTNERS),
+            liking * (30 / (liking.sum() + 1)) + 5 * lately * liking.at_most(1),
+        ),
+        "follows_recent": spread(*read_rows(g, "successor", recent_items, SUCCESSORS), 20 * recent),
+    }
+
+
+def _topics(g: Builder, items: Value, liking: Value, disliking: Value) -> Value:
+    """[terms, 2]: the words of what the person likes and dislikes, each of at most unit length."""
+    terms, weights = read_rows(g, "topic", items, TOPIC_TERMS)
+    sums = g.stack(
+        [summed(g, g["term_idf"].size() + 1, terms, weights * side.new_axis()) for side in (liking, disliking)]
+    )
+    return (sums / (sums.reduce("SumSquare", 1, keep=True) + 0.25).sqrt()).transposed()
+
+
+def _rough_content(g: Builder, liked: Value) -> Value:
+    """`content` from the person's main terms, and the items that they describe best."""
+    strengths, terms = liked.top(24)
+    items, weights = read_rows(g, "posting", terms, 256)
+    return content_signal(summed(g, item_count(g), items, weights * strengths.new_axis()))
+
+
+def content_signal(cosine: Value) -> Value:
+    return cosine * 3

@@ -1,0 +1,80 @@
+"""The default model as the list graphs see it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pocketrec_server.learning.blend import fold_in
+from pocketrec_server.learning.blend.factors import FactorSettings, factor_arrays
+from pocketrec_server.learning.blend.habits import context_weights
+from pocketrec_server.learning.blend.network import PRIOR, Network
+from pocketrec_server.learning.blend.popularity import popularity, successors
+from pocketrec_server.learning.blend.reasons import PHRASES, explain
+from pocketrec_server.learning.blend.scoring import Scoring
+from pocketrec_server.learning.blend.signals import NAMES, SIGNALS
+from pocketrec_server.learning.blend.votes import Votes
+from pocketrec_server.learning.crowd import Crowd
+from pocketrec_server.learning.export.arrays import packed_rows
+from pocketrec_server.learning.export.builder import Builder
+from pocketrec_server.learning.export.history import Own
+from pocketrec_server.learning.export.limits import Asked
+from pocketrec_server.learning.export.scorer import Scored
+from pocketrec_server.learning.export.value import Value
+from pocketrec_shared.runtime import Array
+
+ROUGH = np.array([signal.rough for signal in SIGNALS])
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What is learned on held-out choices. The defaults serve until there are any."""
+
+    factors: FactorSettings = field(default_factory=FactorSettings)
+    rough: Array = field(default_factory=lambda: PRIOR * ROUGH)
+    network: Network = field(default_factory=Network.flat)
+
+
+@dataclass(frozen=True)
+class Blend:
+    arrays: Mapping[str, Array]
+    context_weights: Mapping[str, float]
+    votes: Votes
+    weights: Weights
+    phrases = PHRASES
+
+    @classmethod
+    def fit(cls, crowd: Crowd, weights: Weights, seed: int) -> "Blend":
+        arrays = {
+            **factor_arrays(crowd, weights.factors, seed),
+            **packed_rows("successor", successors(crowd)),
+            "popularity_level": popularity(crowd),
+            "usual_liking": np.array(crowd.usual_liking, np.float32),
+        }
+        return cls(arrays, context_weights(crowd), Votes(crowd), weights)
+
+    @property
+    def _rough(self) -> dict[str, float]:
+        return dict(zip(NAMES, self.weights.rough.tolist(), strict=True))
+
+    def person(self, user: int | None) -> Mapping[str, Array]:
+        return self.votes.of(user)
+
+    def load(self, g: Builder, points: Value) -> dict[str, Value]:
+        return fold_in.load(g, self._rough)
+
+    def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
+        return fold_in.fold_in(g, own, self._rough)
+
+    def scoring(self, asked: Asked) -> tuple[Value, Callable[[Value], Scored]]:
+        scoring, network, tilt = Scoring(asked), self.weights.network, asked.g["tilt"]
+
+        def score(items: Value) -> Scored:
+            signals = scoring.signals(items)
+            return Scored(
+                parts=network.parts(signals.values) * tilt,
+                explain=lambda rows: explain(scoring, signals, items, rows, lambda trial: network.parts(trial) @ tilt),
+                trusted=signals["friends"] > 0,
+            )
+
+        return scoring.rough(self._rough), score

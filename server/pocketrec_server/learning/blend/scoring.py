@@ -1,0 +1,193 @@
+"""The signals that depend on the query, and the rough score that picks the shortlist."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pocketrec_server.learning.blend.columns import Columns
+from pocketrec_server.learning.blend.fold_in import (
+    DENSE,
+    ITEM_TABLE,
+    OWN_TABLE,
+    PLACELESS_KM,
+    PRIOR_CRITERIA,
+    QUERY_ZERO,
+    clock,
+    content_signal,
+    factor_rows,
+)
+from pocketrec_server.learning.blend.popularity import SUCCESSORS
+from pocketrec_server.learning.blend.signals import BAND_EDGES_KM, BANDS, NAMES
+from pocketrec_server.learning.blend.votes import KINDS
+from pocketrec_server.learning.crowd import NEIGHBOURS, PARTNERS
+from pocketrec_server.learning.dataset import NO_TIME
+from pocketrec_server.learning.export.arrays import read_rows
+from pocketrec_server.learning.export.catalogue import TOPIC_TERMS
+from pocketrec_server.learning.export.distance import squared_km
+from pocketrec_server.learning.export.limits import Asked
+from pocketrec_server.learning.export.related import text_relevance
+from pocketrec_server.learning.export.value import Value
+from pocketrec_shared.ranking.query import CRITERIA
+
+#: A person this close to a place is at it.
+_AT_KM = 0.05
+_NEAREST_KM, _FARTHEST_KM = BAND_EDGES_KM[0], BAND_EDGES_KM[-1]
+_NO_LINK_NEED = 1e-9
+
+
+class Scoring:
+    """What one query makes of a person's state."""
+
+    def __init__(self, asked: Asked) -> None:
+        g = self.g = asked.g
+        self.asked = asked
+        # A person who turns `near` off is ranked as if their position were unknown.
+        self.located = (g["has_position"] & (g["tilt"][CRITERIA.index("near")] > 0)).real()
+        nearest = asked.squared_km.op("ArgMin", dtype=np.int64, axis=0)
+        at_place = (asked.squared_km[nearest] < _AT_KM**2) & (self.located > 0)
+        #: The place that the person is at, or -1, in a vector of one.
+        self.here = at_place.where(nearest, -1)
+        self._elbow_room_here = g["item_elbow_room"][nearest].real() * (self.located / 10)
+        self._queries = self._factor_queries()
+        self._habits()
+
+    def _factor_queries(self) -> Value:
+        """[2, factors]: the person's vector, and what the context adds to it."""
+        g = self.g
+        rows = g["context_known"].new_axis().equals(g["context_token"]).real().sum(1).nonzero()
+        mode, shift = (g[name][rows].real().sum(0) for name in ("context_mode", "context_shift"))
+        vector = g["person_vector"]
+        more = g.concat([[0], shift.size() - vector.size()])
+        return g.concat([vector.op("Pad", more), (vector * mode).op("Pad", more) + shift]).reshape(2, -1)
+
+    def _habits(self) -> None:
+        """Sums each of the person's items' events, each by how much its moment was like this one."""
+        g = self.g
+        weight, stated = g["event_weight"], g["context_own"] > 0
+        importance = g["context_weight"] * stated.real()
+        agrees = (g["event_context"].equals(g["context_own"]) & stated).real()
+        # The last column keeps the product defined for a person whose events have no context.
+        now = clock((g["time_s"] + g["utc_offset_s"]).reshape(1)) * g["has_time"].real()
+        clocks = g["event_clock"] * now
+        same_kind_of_day = clocks.span(2, axis=1).relu()
+        agrees, importance = g.concat([agrees, same_kind_of_day], 1), g.concat([importance, [0]])
+        mismatch = agrees @ importance - importance.sum()
+        has_context = (importance.sum() > 0).real()
+        squared = squared_km(g["event_point"], self.asked.here)
+        kernels = {
+            "in_context": mismatch.exp() * has_context,
+            "in_same_context": (3 * mismatch).exp() * has_context,
+            "at_this_hour": (clocks @ [4.0, 4.0, 0.6] - 4.6).exp() * (clocks @ [0.0, 0.0, 1.0]).op("Abs"),
+            "from_here": self.located / (squared / 0.03**2 + 1),
+            "from_around": self.located / (squared / 1.5**2 + 1),
+        }
+        per_event = g.concat([Columns.of(g, kernels).values, agrees], 1) * weight.new_axis()
+        empty = g.full(g.concat([g["own_item"].size(), per_event.size(1)]), 0)
+        sums = empty.op("ScatterND", g["event_slot"].new_axis(), per_event, reduction="add")
+        totals = per_event.sum(0)
+        likeness, self._agreeing = sums.span(0, len(kernels), axis=1), sums.span(len(kernels), axis=1)
+        like_totals = totals.span(0, len(kernels))
+        self._usual_share = (totals.span(len(kernels)) + 0.5) / (weight.sum() + 1)
+        self._own_likeness = Columns(list(kernels), (likeness * (3 + 20 / (like_totals + 1))).log1p())
+        self._importance = importance
+        self._like_totals = like_totals.take(
+            [list(kernels).index(name) for name in ("from_around", "in_context")], 0
+        ).log1p()
+
+    def context_shares(self, slots: Value) -> tuple[Value, Value]:
+        """[items, context names + 1]: the share of each item's events that agree with now, and of all events."""
+        occasions = self.g["own_occasions"][slots].new_axis()
+        return (self._agreeing[slots] + 2 * self._usual_share) / (occasions + 2), self._usual_share
+
+    def _closeness(self, squared: Value) -> Value:
+        """The logarithm of how many times nearer than the far side of the Earth."""
+        return ((squared + _NEAREST_KM**2).log() - 2 * np.log(_FARTHEST_KM)) * (self.located * -0.5)
+
+    def _interest(self) -> Value:
+        return (text_relevance(self.g, self.g["interest_term"]) * 5).at_most(1)
+
+    def rough(self, weights: Mapping[str, float]) -> Value:
+        g, tilt = self.g, self.g["tilt"]
+        query = (tilt[CRITERIA.index("taste")] * [[weights["factors"], weights["context_factors"]]]) @ self._queries
+        unit = query.op("Abs").reduce("Max") / (QUERY_ZERO - 1) + 1e-20
+        levels = query.op("QuantizeLinear", unit, np.array(QUERY_ZERO, np.uint8), dtype=np.uint8)
+        products = levels.op("MatMulInteger", g["item_levels"], dtype=np.int32) - g["item_level_offset"]
+        score = products.real() * g["item_scale"] * unit
+        score += tilt[[[CRITERIA.index(name) for name in PRIOR_CRITERIA]]] @ g["rough_prior"]
+
+        def with_distance() -> Value:
+            squared = self.asked.squared_km.at_most(g["item_farthest"]) + _NEAREST_KM**2
+            return score + squared.log() * (tilt[CRITERIA.index("near")] * (weights["closeness"] / -2))
+
+        placed = g.when(self.located > 0, with_distance, lambda: score).reshape(-1)
+        interest = tilt[CRITERIA.index("similar")] * weights["interest"]
+        return g.when(g["interest_term"].size() > 0, lambda: placed + self._interest() * interest, lambda: placed)
+
+    def signals(self, items: Value) -> Columns:
+        """[items, signals], in the order of `NAMES`."""
+        g, asked = self.g, self.asked
+        slots = g["own_slot"][items]
+        factors = factor_rows(g, items) @ self._queries.transposed()
+        closeness = self._closeness(asked.squared_km[items].at_most(g["item_farthest"][items]))
+        edges = np.log(_FARTHEST_KM / np.array(BAND_EDGES_KM))
+        bands = (closeness.new_axis() - edges[1:]).relu().at_most(-np.diff(edges))
+        terms, term_weights = read_rows(g, "topic", items, TOPIC_TERMS)
+        content = content_signal((term_weights.new_axis(1) @ g["person_topics"][terms]).reshape(-1, 2) * [1, -1])
+        shares, usual = self.context_shares(slots)
+        last_s = g["own_last_s"][slots]
+        haunts = squared_km(g["item_point"].take(items, 1).new_axis(), g["haunt_point"])
+        haunts = haunts.op("Reshape", g.concat([items.size(), g["haunt_weight"].size()]), allowzero=1)
+        need = asked.of_kind(g["kind_min_kbps"], items)
+        vectors = {
+            **{name: g[f"dense_{name}"][items] for name in DENSE},
+            "follows_here": self._from_here("successor", SUCCESSORS, items, 50),
+            "partner_of_here": self._from_here("partner", PARTNERS, items, 20),
+            "neighbour_of_here": self._from_here("neighbour", NEIGHBOURS, items, 10),
+            "is_here": items.equals(self.here).real(),
+            "content_of_new": content.take(0, 1) * g["item_scale"][items].equals(0).real(),
+            "interest": g.when(g["interest_term"].size() > 0, lambda: self._interest()[items], lambda: closeness * 0),
+            "freshness": (last_s > NO_TIME).real() * (self._hours_since(last_s) + 1) ** -0.3,
+            "context_lift": (shares / usual).log() @ self._importance,
+            "own_street": (0.4**2 / (haunts + 0.4**2) @ g["haunt_weight"] * 30).log1p(),
+            "own_town": (15.0**2 / (haunts + 15.0**2) @ g["haunt_weight"] * 10).log1p(),
+            "closeness": closeness,
+            "placeless": g["item_farthest"][items].equals(PLACELESS_KM**2).real() * self.located,
+            # Below 0 where the link is less than four times what the item needs.
+            "link_margin": ((g["link_kbps"] + 4 * _NO_LINK_NEED) / (4 * (need + _NO_LINK_NEED))).clip(0.25, 1).log(),
+            "same_app_class": asked.of_kind(g["kind_app_class"], items).equals(g["app_class"]).real(),
+        }
+        idle = self._hours_since(g["person_newest_s"]).log1p() / 2
+        gates = g.concat([self._elbow_room_here, g.stack([self.located, idle]), g["person_gates"], self._like_totals])
+        gate_names = (
+            "elbow_room_here",
+            "located",
+            "idle",
+            "history_size",
+            "repeat_share",
+            "at_home_here",
+            "familiar_context",
+        )
+        blocks = Columns.joined(
+            g,
+            [
+                Columns(("factors", "context_factors"), factors),
+                Columns(ITEM_TABLE, g["item_table"][items]),
+                Columns(OWN_TABLE, g["own_table"][slots]),
+                self._own_likeness.rows(slots),
+                Columns(KINDS, g["vote_table"][g["vote_slot"][items]]),
+                Columns(("content", "unlike_content"), content),
+                Columns(BANDS, bands),
+                Columns.of(g, vectors),
+                Columns(gate_names, gates.op("Expand", g.concat([items.size(), [len(gate_names)]]))),
+            ],
+        )
+        return Columns(NAMES, blocks.values @ np.equal.outer(blocks.names, NAMES))
+
+    def _hours_since(self, time_s: Value) -> Value:
+        """A query with no time is taken to come a day after the person's last event."""
+        now_s = self.g["has_time"].where(self.g["time_s"], self.g["person_newest_s"] + 24 * 3600)
+        return ((now_s - time_s).real().op("Abs") / 3600).at_most(1e4)
+
+    def _from_here(self, pairs: str, width: int, items: Value, scale: float) -> Value:
+        others, weights = read_rows(self.g, pairs, self.here, width)
+        return (items.to(np.int32).new_axis().equals(others).real() @ (weights.reshape(-1) * scale)).log1p()

@@ -1,0 +1,35 @@
+"""Distance in the graphs. Places are points in space, so nothing special happens at a pole or at longitude 180."""
+
+import numpy as np
+
+from pocketrec_server.learning.export.value import Value
+
+EARTH_KM = 6371.0088
+#: Where a thing with no position is put: farther from every place than any radius reaches.
+NOWHERE_KM = 1e5
+
+
+def in_space(lat: Value, lon: Value) -> Value:
+    """[3, places], in kilometres from the centre of the Earth."""
+    north, east = lat * (np.pi / 180), lon * (np.pi / 180)
+    across = north.op("Cos")
+    points = lat.graph.stack([across * east.op("Cos"), across * east.op("Sin"), north.op("Sin")]) * EARTH_KM
+    return points.is_nan().where(NOWHERE_KM, points)
+
+
+def squared_km(points: Value, others: Value) -> Value:
+    """The squares of the straight lines between two sets of points that broadcast, flattened."""
+    gap = (points - others).reshape(3, -1)
+    # A matrix product sums three times as fast as ReduceSum does.
+    return (gap.like(np.ones((1, 3))) @ (gap * gap)).reshape(-1)
+
+
+def surface_km(squared: Value) -> Value:
+    """The distance over the ground, or NaN for a thing with no position."""
+    half_angle = (squared.sqrt() / (2 * EARTH_KM)).at_most(1).op("Asin")
+    return (squared < (NOWHERE_KM / 2) ** 2).where(half_angle * (2 * EARTH_KM), np.nan)
+
+
+def squared_from_surface(km: Value) -> Value:
+    line = (km / (2 * EARTH_KM)).at_most(np.pi / 2).op("Sin") * (2 * EARTH_KM)
+    return line * line

@@ -1,0 +1,85 @@
+"""What the list graphs need from a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from pocketrec_server.learning.export.builder import Builder
+from pocketrec_server.learning.export.extension import Export
+from pocketrec_server.learning.export.history import Own
+from pocketrec_server.learning.export.limits import Asked
+from pocketrec_server.learning.export.value import Value
+from pocketrec_shared.ranking.query import CRITERIA
+from pocketrec_shared.runtime import Array
+
+
+@dataclass(frozen=True)
+class Scored:
+    #: [items, criteria], tilted.
+    parts: Value
+    #: For some rows of `parts`: `reasons`, which holds [rows, any] indices into the scorer's phrases or -1, and
+    #: whatever fills the phrases' blanks.
+    explain: Callable[[Value], dict[str, Value]]
+    #: [items]: whether somebody whom the person trusts has chosen it.
+    trusted: Value
+
+
+class Scorer(Protocol):
+    """A fitted model. `load` runs once for a catalogue and `fold_in` once for a history; later graphs read both."""
+
+    @property
+    def arrays(self) -> Mapping[str, Array]: ...
+
+    @property
+    def phrases(self) -> Sequence[str]: ...
+
+    @property
+    def context_weights(self) -> Mapping[str, float]:
+        """How much it matters to a habit that each context name agrees. The empty name stands for all others."""
+
+    def person(self, user: int | None) -> Mapping[str, Array]: ...
+
+    def load(self, g: Builder, points: Value) -> dict[str, Value]: ...
+
+    def fold_in(self, g: Builder, own: Own) -> dict[str, Value]: ...
+
+    def scoring(self, asked: Asked) -> tuple[Value, Callable[[Value], Scored]]:
+        """A rough score for every item, and what scores some of them in full."""
+
+
+_PLAIN_PHRASES = {
+    "taste": "suits your taste",
+    "similar": "like what you have chosen",
+    "people": "chosen by people like you",
+    "habit": "you have chosen it before",
+}
+
+
+class PlainScorer:
+    """A method that gives each item one score, which counts as one criterion."""
+
+    def __init__(self, export: Export, criterion: str) -> None:
+        self.arrays, self._export, self._criterion = export.arrays, export, criterion
+        self.phrases = [_PLAIN_PHRASES[criterion]]
+        self.context_weights = {"": 0.0}
+
+    def person(self, user: int | None) -> Mapping[str, Array]:
+        return self._export.person(user)
+
+    def load(self, g: Builder, points: Value) -> dict[str, Value]:
+        return {}
+
+    def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
+        return {}
+
+    def scoring(self, asked: Asked) -> tuple[Value, Callable[[Value], Scored]]:
+        scores = self._export.formula(asked.g)
+
+        def score(items: Value) -> Scored:
+            own = scores[items]
+            parts = own.new_axis() * (asked.g["tilt"] * np.equal(CRITERIA, self._criterion))
+            return Scored(parts, lambda rows: {"reasons": ((own[rows] > 0).whole() - 1).new_axis()}, items < 0)
+
+        return scores, score

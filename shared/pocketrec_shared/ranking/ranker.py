@@ -1,0 +1,186 @@
+"""Runs a release. The graphs do the ranking; this only feeds them."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pocketrec_shared.context import BUILT_IN, context_token, full_context, normal
+from pocketrec_shared.errors import QueryError, ReleaseError
+from pocketrec_shared.ranking import wording
+from pocketrec_shared.ranking.history import History
+from pocketrec_shared.ranking.inputs import limit_inputs, moment_inputs, page_inputs
+from pocketrec_shared.ranking.query import AXES, SKYLINE, Feedback, Moment, Query
+from pocketrec_shared.ranking.results import Listing, WhyNot
+from pocketrec_shared.release.catalogue import Catalogue
+from pocketrec_shared.release.part import Part
+from pocketrec_shared.runtime import Array, Graph
+
+
+class Ranker:
+    """A model with a catalogue. It never changes, so threads may share it. Graphs load when first used."""
+
+    def __init__(self, model: Part, catalogue: Part) -> None:
+        if (model.kind, catalogue.kind) != ("model", "catalogue"):
+            raise ReleaseError(f"expected a model and a catalogue, and got a {model.kind} and a {catalogue.kind}")
+        try:
+            self.meta = model.meta
+            self.catalogue = Catalogue(catalogue)
+            self.known_context = frozenset(model.meta["context_tokens"])
+            fits = len(self.catalogue) >= model.meta["items"] and (
+                self.catalogue.fingerprint(model.meta["probes"]) == model.meta["fingerprint"]
+            )
+        except (LookupError, TypeError, ValueError) as error:
+            raise ReleaseError(f"the release is incomplete ({error!r})") from error
+        if not fits:
+            raise ReleaseError("this catalogue does not hold the items that the model was trained on")
+        self._shipped = {**model.arrays, **catalogue.arrays}
+        self._graphs: dict[str, Graph] = {}
+
+    @functools.cached_property
+    def arrays(self) -> dict[str, Array]:
+        """What is the same for everyone. It includes a stranger's profile, which a person's own replaces."""
+        return self._shipped | self.graph("load")(self._shipped)
+
+    def has_graph(self, name: str) -> bool:
+        return f"{name}.onnx" in self._shipped
+
+    def graph(self, name: str) -> Graph:
+        if name not in self._graphs:
+            if not self.has_graph(name):
+                raise ReleaseError(f"the model has no graph {name!r}")
+            self._graphs[name] = Graph(self._shipped[f"{name}.onnx"].tobytes())
+        return self._graphs[name]
+
+    def person(
+        self, profile: Part | None, feedback: Sequence[Feedback] = (), undone: Sequence[Feedback] = ()
+    ) -> "Person":
+        """Somebody to rank for. No profile means a stranger.
+
+        `feedback` has the events that the profile does not include yet, oldest first. `undone` has those that it
+        includes and that were taken back since. Feedback on an item that the catalogue lacks is passed over.
+        """
+        if profile is None:
+            history, arrays = History.empty(), self.arrays
+        elif profile.kind != "profile" or profile.meta.get("model") != self.meta["id"]:
+            raise ReleaseError("this profile was not made with this model")
+        else:
+            history, arrays = History(profile.arrays, profile.meta["context_names"]), {**self.arrays, **profile.arrays}
+        history = history.without(undone, self.catalogue).plus(feedback, self.catalogue)
+        return Person(self, arrays, history, known=bool(len(history) or (profile and profile.meta["trusts"])))
+
+    def self_test(self, profile: Part | None) -> None:
+        """Loads and runs every graph, and raises `ReleaseError` unless all of them give numbers."""
+        person, query = self.person(profile), Query(Moment(at=(0, 0), time_s=0))
+        scores = [line.score for line in person.recommend(query) + person.tradeoffs(query) + person.search("a", query)]
+        person.recommend(Query(offset=self.meta["head"]))
+        for item in map(self.catalogue.id, self.meta["probes"][:1]):
+            scores += [line.score for line in person.similar(item, query) + person.together(item, query)]
+            person.why_not(item, query)
+            if self.has_graph("predict"):
+                scores.append(person.predict(item, query.moment))
+        if not np.isfinite(scores).all():
+            raise ReleaseError("the release gives scores that are not numbers")
+
+
+class Person:
+    """One person's view of a release. Asking it for a list changes nothing."""
+
+    def __init__(self, ranker: Ranker, arrays: Mapping[str, Array], history: History, known: bool) -> None:
+        self._ranker, self._catalogue, self._history, self._known = ranker, ranker.catalogue, history, known
+        weights = ranker.meta["context_weights"]
+        weight = np.array([weights.get(name, weights[""]) for name in history.context_names], np.float32)
+        self._unfolded = {**arrays, **history.arrays, "context_weight": weight}
+
+    @functools.cached_property
+    def arrays(self) -> dict[str, Array]:
+        return self._unfolded | self._ranker.graph("fold_in")(self._unfolded)
+
+    def inputs(self, query: Query) -> dict[str, Array]:
+        """Everything that a list's graph may read."""
+        moment = query.moment
+        context = full_context(moment.context, moment.time_s, moment.utc_offset_s)
+        return {
+            **self.arrays,
+            **moment_inputs(moment, context, self._history.context_names),
+            **limit_inputs(query.limits, self._catalogue, self._ranker.meta),
+            **page_inputs(query, len(self._catalogue)),
+            "interest_term": self._catalogue.term_indices(context.get("interest", "")),
+        }
+
+    def recommend(self, query: Query) -> Listing:
+        """The best items in score order, with those on the skyline marked."""
+        within_head = query.offset + query.k <= self._ranker.meta["head"]
+        return self._listing("rank" if within_head else "rank_all", self.inputs(query), query)
+
+    def tradeoffs(self, query: Query, criteria: Sequence[str] = SKYLINE) -> Listing:
+        """The exact skyline of all eligible items, thinned to an even spread where it has more than `query.k`."""
+        if not 2 <= len(set(criteria)) == len(criteria) <= 3 or not set(criteria) <= set(AXES):
+            raise QueryError(f"trade-offs are between two or three different criteria of: {', '.join(AXES)}")
+        axes = np.array([AXES.index(name) for name in criteria], np.int64)
+        return self._listing("tradeoffs", self.inputs(query) | {"axes": axes}, query, criteria)
+
+    def search(self, text: str, query: Query) -> Listing:
+        return self._related("search", {"search_term": self._catalogue.term_indices(text)}, query, f"matches {text!r}")
+
+    def similar(self, item: str, query: Query) -> Listing:
+        return self._related("similar", self._anchor(item), query, f"is known to be like {item!r}")
+
+    def together(self, item: str, query: Query) -> Listing:
+        return self._related("together", self._anchor(item), query, f"is often chosen with {item!r}")
+
+    def why_not(self, item: str, query: Query) -> WhyNot:
+        inputs = self.inputs(query) | self._anchor(item)
+        found = self._ranker.graph("why_not")(inputs)
+        return wording.why_not(found, int(inputs["item"]), query, self._catalogue, self._ranker.meta)
+
+    def predict(self, item: str, moment: Moment) -> float:
+        """The rating that the person would give. An unknown item gets what they give on the whole."""
+        if not self._ranker.has_graph("predict"):
+            raise QueryError("this release predicts no ratings: train on events that have a `rating` column")
+        context = full_context(moment.context, moment.time_s, moment.utc_offset_s)
+        index = self._catalogue.index(item)
+        inputs = self._unfolded | moment_inputs(moment, context, self._history.context_names)
+        inputs["item"] = np.array(-1 if index is None else index, np.int64)
+        return float(self._ranker.graph("predict")(inputs)["prediction"].item())
+
+    def _anchor(self, item: str) -> dict[str, Array]:
+        return {"item": np.array(self._catalogue.require(item), np.int64)}
+
+    def _related(self, graph: str, asked: Mapping[str, Array], query: Query, relation: str) -> Listing:
+        inputs = self.inputs(query) | dict(asked)
+        inputs |= self._ranker.graph(graph)(inputs)
+        return self._listing("rank_related", inputs, query, relation=relation)
+
+    def _listing(
+        self, graph: str, inputs: dict[str, Array], query: Query, axes: Sequence[str] = SKYLINE, relation: str = ""
+    ) -> Listing:
+        found = self._ranker.graph(graph)(inputs)
+        notes = [] if self._known else [wording.STRANGER]
+        notes += map(wording.unknown_context, self._unknown_context(query.moment, inputs))
+        names = self._history.context_names
+        lines = wording.lines(found, query.moment, axes, names, self._catalogue, self._ranker.meta, bool(notes))
+        if graph == "tradeoffs" and lines:
+            notes += wording.thinned(len(lines), int(found["skyline_size"].item()))
+        elif len(lines) < query.k:
+            everything = {"relevance": np.ones(len(self._catalogue), np.float32)}
+            notes.append(
+                wording.shortfall(self._ranker.graph("limits")(everything | inputs), relation, self._ranker.meta)
+            )
+        unknown = [name for name in query.limits.categories if normal(name) not in self._catalogue.category_index]
+        return Listing(lines, notes + [wording.unknown_category(name) for name in unknown])
+
+    def _unknown_context(self, moment: Moment, inputs: Mapping[str, Array]) -> list[str]:
+        """Devices sense the built-in names whether or not a model has data on them, so that alone is no fallback."""
+        unknown = []
+        for name, value in full_context(moment.context, None, 0).items():
+            token = context_token(name, value)
+            if name == "interest":
+                understood = len(inputs["interest_term"]) > 0
+            else:
+                understood = name in BUILT_IN and name not in self._ranker.meta["context_weights"]
+            if not (
+                understood or token in self._ranker.known_context or token in self._history.arrays["history_context"]
+            ):
+                unknown.append(f"{name}={value}")
+        return unknown

@@ -1,0 +1,145 @@
+"""Puts what the graphs found into words. The phrases of reasons, labels and limits come with the model."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pocketrec_shared.context import full_context
+from pocketrec_shared.ranking.query import CRITERIA, Moment, Query
+from pocketrec_shared.ranking.results import Recommendation, WhyNot
+from pocketrec_shared.release.catalogue import Catalogue, Hours
+from pocketrec_shared.runtime import Array
+
+STRANGER = "A fallback list: nothing is known of this person yet, so it rests on what is popular, near and picked."
+_OPEN: dict[int, bool] = {Hours.OPEN: True, Hours.CLOSED: False}
+_DAYPARTS = {"midday": "at midday", "night": "at night"}
+_PLACES = {"home": "from home", "work": "from work", "street": "when out"}
+_NAMED_RIVALS = 3
+
+
+def lines(
+    found: Mapping[str, Array],
+    moment: Moment,
+    axes: Sequence[str],
+    context_names: Sequence[str],
+    catalogue: Catalogue,
+    meta: Mapping[str, Any],
+    fallback: bool,
+) -> list[Recommendation]:
+    context = full_context(moment.context, moment.time_s, moment.utc_offset_s)
+    columns = {name[5:]: array.tolist() for name, array in found.items() if name.startswith("line_")}
+    results = []
+    for values in zip(*columns.values(), strict=True):
+        line = dict(zip(columns, values, strict=True))
+        blanks = _Blanks(line, context, context_names, catalogue)
+        results.append(
+            Recommendation(
+                item=catalogue.id(line["item"]),
+                title=catalogue.title(line["item"]),
+                category=catalogue.categories[line["category"]] or None,
+                score=line["score"],
+                criteria=dict(zip(axes, map(_known, line["criteria"]), strict=True)),
+                parts=dict(zip(CRITERIA, line["parts"], strict=True)),
+                skyline=line["skyline"],
+                reasons=[meta["reasons"][code].format_map(blanks) for code in line["reasons"] if code >= 0],
+                labels=[meta["labels"][code] for code in line.get("labels", ()) if code >= 0],
+                relevance=line.get("relevance"),
+                distance_km=_known(line["distance_km"]),
+                price=None if math.isnan(line["price"]) else float(f"{line['price']:.7g}"),
+                open=_OPEN.get(line["hours"]),
+                fallback=fallback,
+            )
+        )
+    return results
+
+
+class _Blanks:
+    """Fills the blanks of a reason. One that ends in `_item` or `_term` names any output of the graph."""
+
+    def __init__(
+        self, line: Mapping[str, Any], context: Mapping[str, str], names: Sequence[str], catalogue: Catalogue
+    ) -> None:
+        self._line, self._context, self._names, self._catalogue = line, context, names, catalogue
+
+    def __getitem__(self, blank: str) -> str:
+        if blank == "distance":
+            return distance(self._line["distance_km"])
+        if blank == "when":
+            *usual, same_kind_of_day = self._line["usual_context"]
+            names = [name for name, flag in zip(self._names, usual, strict=True) if flag]
+            return _when({name: self._context[name] for name in names}, self._context, same_kind_of_day)
+        index = self._line[blank]
+        return self._catalogue.title(index) if blank.endswith("_item") else self._catalogue.terms[index]
+
+
+def _when(usual: dict[str, str], context: Mapping[str, str], same_kind_of_day: bool) -> str:
+    """Such as " on weekday mornings", from the context values in which the person mostly chooses an item."""
+    day, daypart = usual.pop("weekday", "").title(), usual.pop("daypart", "")
+    if not day and same_kind_of_day:
+        day = "weekend" if context.get("weekday") in ("saturday", "sunday") else "weekday"
+    phrases = []
+    if day and daypart and daypart != "midday":
+        phrases.append(f"on {day} {daypart}s")
+    else:
+        phrases += [f"on {day}s"] if day else []
+        phrases += [_DAYPARTS.get(daypart, f"in the {daypart}")] if daypart else []
+    usual.pop("month", None)
+    for name, value in list(usual.items())[:1]:
+        phrases.append(_PLACES[value] if name == "place" and value in _PLACES else f"when {name} is {value}")
+    return "".join(f" {phrase}" for phrase in phrases)
+
+
+def distance(km: float) -> str:
+    if km < 0.995:
+        return f"{max(10, round(km * 100) * 10)} m"
+    return f"{km:.1f} km" if km < 9.95 else f"{km:,.0f} km"
+
+
+def unknown_context(pair: str) -> str:
+    return f"A fallback list: the context {pair} is new to this release, and was left out."
+
+
+def unknown_category(name: str) -> str:
+    return f"The catalogue has no category {name!r}."
+
+
+def thinned(shown: int, size: int) -> list[str]:
+    return [f"An even spread of {shown} of the {size:,} trade-offs."] if shown < size else []
+
+
+def shortfall(counts: Mapping[str, Array], relation: str, meta: Mapping[str, Any]) -> str:
+    """Why a list is short. `relation` says what its items have in common, where it is not the whole catalogue."""
+    offered, eligible = int(counts["offered"].item()), int(counts["eligible"].item())
+    if not offered:
+        return f"No item {relation}." if relation else "The catalogue is empty."
+    pool = f"{offered:,} item{'' if offered == 1 else 's'}" + (" found" if relation else " in the catalogue")
+    causes = [
+        f"{count:,} {limit}"
+        for limit, count in zip(meta["limits"].values(), counts["barred"].tolist(), strict=True)
+        if count
+    ]
+    if not causes:
+        return f"There {'is' if offered == 1 else 'are'} only {pool}."
+    return f"Of {pool}, the limits leave {eligible or 'none'}: {'; '.join(causes)}."
+
+
+def why_not(
+    found: Mapping[str, Array], index: int, query: Query, catalogue: Catalogue, meta: Mapping[str, Any]
+) -> WhyNot:
+    item, title = catalogue.id(index), catalogue.title(index)
+    failed = [limit for limit, fails in zip(meta["limits"], found["fails"].tolist(), strict=True) if fails]
+    if failed:
+        return WhyNot(item, f"{title} is {', and '.join(meta['limits'][limit] for limit in failed)}.", failed, None, [])
+    rank, rivals = int(found["rank"].item()), found["rivals"].tolist()
+    if rank <= query.offset + query.k:
+        return WhyNot(item, f"{title} is on the list, at number {rank}.", [], rank, [])
+    named = ", ".join(
+        f"{catalogue.title(rival)} (mostly on {CRITERIA[lead]})"
+        for rival, lead in zip(rivals[:_NAMED_RIVALS], found["leads"].tolist(), strict=False)
+    )
+    message = f"{title} is within the limits, but comes at number {rank:,}. Ahead of it: {named}."
+    return WhyNot(item, message, [], rank, [catalogue.id(rival) for rival in rivals])
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else value

@@ -1,0 +1,62 @@
+"""Looks up ids, titles, categories and terms in a catalogue."""
+
+import zlib
+from collections.abc import Iterable
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pocketrec_shared.context import normal
+from pocketrec_shared.errors import QueryError
+from pocketrec_shared.release.part import Part
+from pocketrec_shared.release.strings import Strings, terms
+
+MAX_QUERY_TERMS = 64
+
+
+class Hours(IntEnum):
+    UNKNOWN = 0
+    OPEN = 1
+    CLOSED = 2
+
+
+class Catalogue:
+    """An item's index is the same in every catalogue of one server."""
+
+    def __init__(self, part: Part) -> None:
+        self._arrays = part.arrays
+        self._ids, self._titles, self.terms = (Strings(part.arrays, name) for name in ("id", "title", "term"))
+        #: The first is the empty name, for items that have none.
+        self.categories: list[str] = part.meta["categories"]
+        self.category_index = {normal(name): index for index, name in enumerate(self.categories)}
+        #: Degrees, or NaN.
+        self.lat: NDArray[np.float32] = part.arrays["item_lat"]
+        self.lon: NDArray[np.float32] = part.arrays["item_lon"]
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def index(self, item: str) -> int | None:
+        return self._ids.find(item)
+
+    def require(self, item: str) -> int:
+        index = self.index(item)
+        if index is None:
+            raise QueryError(f"the catalogue has no item {item!r}")
+        return index
+
+    def id(self, index: int) -> str:
+        return self._ids[index]
+
+    def title(self, index: int) -> str:
+        return self._titles[index] or self._ids[index]
+
+    def term_indices(self, text: str) -> NDArray[np.int64]:
+        """The terms of a text that the catalogue knows, repeats included."""
+        found = map(self.terms.find, terms(text)[:MAX_QUERY_TERMS])
+        return np.array([index for index in found if index is not None], np.int64)
+
+    def fingerprint(self, indices: Iterable[int]) -> int:
+        """Tells whether two catalogues have the same items at these indices."""
+        return zlib.crc32("\n".join(self._ids[index] for index in indices).encode())
