@@ -1,15 +1,12 @@
-"""The group of commands. It imports a command's module only when that command runs, and translates errors."""
+"""The group of commands. A command's module is imported only when that command runs."""
 
-import importlib
-import logging
 import os
 from pathlib import Path
-from typing import Any
 
 import click
 
 from pocketrec_server.settings import ENVIRONMENT_PREFIX, default_data_dir, load_settings
-from pocketrec_shared.errors import PocketRecError
+from pocketrec_shared.cli.group import LazyGroup
 
 #: A command's name: "module:attribute" within this package, and its line in `--help`.
 COMMANDS = {
@@ -24,36 +21,14 @@ COMMANDS = {
     "train": ("train:train", "Fit a model and make a release."),
     "recommend": ("recommend:recommend", "Answer a file of queries with the current release."),
     "predict": ("recommend:predict", "Predict ratings for a file of queries."),
+    "evaluate": ("evaluate:evaluate", "Compare models on held-out events."),
+    "reproduce": ("reproduce:reproduce", "Run a paper's experiment on your copy of its data."),
     "pack": ("pack:pack", "Write the release and one person's profile to a file."),
     "reset-password": ("password:reset_password", "Make a new password for the console."),
 }
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module, attribute = COMMANDS[cmd_name][0].split(":")
-        command: click.Command = getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader of a pipe, such as `head`, has had enough.
-        except (PocketRecError, OSError) as error:
-            raise click.ClickException(str(error)) from error
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=LazyGroup, package=__package__, lazy=COMMANDS)
 @click.option(
     "--data",
     "data_dir",
@@ -67,5 +42,4 @@ class _LazyGroup(click.Group):
 @click.pass_context
 def main(ctx: click.Context, data_dir: Path) -> None:
     """Train context-aware recommendations, and send them to devices that are often offline."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     ctx.obj = load_settings(data_dir, os.environ)

@@ -116,3 +116,4 @@ def _configure_sqlite(connection: Any, _: object) -> None:
     for pragma in (f"busy_timeout={BUSY_TIMEOUT_S * 1000}", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
     connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
+    connection.execute(f"PRAGMA cache_size=-{32 << 10}")  # KiB, taken only as they are needed.

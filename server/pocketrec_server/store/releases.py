@@ -73,6 +73,22 @@ def shipped_part(connection: Connection, part_digest: str, user_id: int | None) 
     return None
 
 
+def shipped_model(connection: Connection, model_id: int) -> bytes:
+    return bytes(connection.execute(select(models.c.content).where(models.c.id == model_id)).scalar_one())
+
+
+def shipped_common_parts(connection: Connection, release: Release) -> tuple[bytes, bytes]:
+    """The model and the catalogue."""
+    catalogue = connection.execute(select(catalogues.c.content).where(catalogues.c.id == release.catalogue_id))
+    return shipped_model(connection, release.model_id), bytes(catalogue.scalar_one())
+
+
+def shipped_profile(connection: Connection, release: Release, user_id: int | None) -> bytes | None:
+    own = (profiles.c.model_id == release.model_id) & (profiles.c.user_id == user_id)
+    content: bytes | None = connection.scalar(select(profiles.c.content).where(own))
+    return content
+
+
 def add_model(
     connection: Connection, shipped: bytes, settings: Mapping[str, Any], report: Mapping[str, Any], now_s: int
 ) -> int:

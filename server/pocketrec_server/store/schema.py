@@ -284,6 +284,8 @@ accounts = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("password_hash", Text, nullable=False),
+    # A login holds only while this is what it was at the time.
+    Column("login_epoch", Integer, nullable=False),
 )
 
 # Single values, such as the key that signs the console's cookies.

@@ -12,6 +12,7 @@ def upgrade() -> None:
         "accounts",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("login_epoch", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_accounts"),
     )
     op.create_table(

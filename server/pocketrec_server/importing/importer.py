@@ -1,0 +1,41 @@
+"""An import: all of a file goes into the database, or none of it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from pocketrec_server.importing import rows
+from pocketrec_server.importing.options import ReadOptions
+from pocketrec_server.importing.tables import Source
+from pocketrec_server.store import imports
+from pocketrec_server.store.database import Store
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    rows: rows.Rows
+    added: int
+    updated: int
+
+    def lines(self) -> list[str]:
+        kept, left_out = len(self.rows.frame), self.rows.left_out
+        counts = [f"{kept + sum(left_out.values())} read", f"{self.added} added"]
+        counts += [f"{self.updated} updated"] if self.updated else []
+        counts += [f"{kept - self.added - self.updated} already there"]
+        counts += [f"{sum(left_out.values())} left out"] if left_out else []
+        lines = [", ".join(counts), *(f"  left out, {reason}: {count}" for reason, count in left_out.items())]
+        for heading, names in (("context", self.rows.context_columns), ("not used", self.rows.unused_columns)):
+            lines += [f"  {heading}: {', '.join(names)}"] if names else []
+        return lines
+
+
+def import_table(store: Store, kind: str, source: Source, options: ReadOptions, now_s: int) -> ImportReport:
+    """The whole source is checked before the database is touched, so that devices wait no longer than they must."""
+    checked = rows.READERS[kind](source, options)
+    add = {
+        "events": partial(imports.add_events, now_s=now_s),
+        "items": imports.add_items,
+        "trust": imports.add_trust,
+        "tags": imports.add_tags,
+    }[kind]
+    with store.write() as connection:
+        return ImportReport(checked, *add(connection, checked.frame))

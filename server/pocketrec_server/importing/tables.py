@@ -1,0 +1,161 @@
+"""The one reader: any source becomes named columns of text, whose rows remember where they came from."""
+
+import codecs
+import gzip
+import io
+import os
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from pocketrec_server.importing.errors import TableError
+from pocketrec_server.importing.formats.cells import Cells
+from pocketrec_server.importing.formats.delimited import read_delimited
+from pocketrec_server.importing.formats.records import LOOKS_LIKE_JSON, read_frame, read_json
+from pocketrec_server.importing.formulas import as_written
+from pocketrec_server.importing.layouts import CONTEXT_PREFIX, DROPPED, Layout, plain
+from pocketrec_server.importing.options import ReadOptions
+from pocketrec_shared.context import normal
+
+__all__ = ["ReadOptions", "Source", "Table", "read_table"]
+
+#: A path, an open binary file, a polars or pandas frame, or a mapping of names to columns.
+Source = Any
+MAX_FILE_BYTES = 2**31
+_SHOWN_CHARACTERS = 60
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    origin: str
+    layout: Layout
+    options: ReadOptions
+    #: Trimmed text, with null for an empty cell. No row is empty throughout.
+    frame: pl.DataFrame
+    cells: Cells
+    places: pl.Series
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, name: str) -> pl.Series:
+        """A column that the source lacks is empty."""
+        return self.frame.get_column(name, default=pl.repeat(None, len(self), dtype=pl.String, eager=True).alias(name))
+
+    @property
+    def other_columns(self) -> list[str]:
+        return [name for name in self.frame.columns if name not in self.layout.columns]
+
+    def refuse(self, bad: pl.Series, column: str, cause: str) -> None:
+        """Raises for the first row that is `bad`, with its place, its value in `column`, and the `cause`."""
+        rows = bad.arg_true()
+        if len(rows):
+            value = self[column][rows[0]]
+            shown = "" if value is None else f" {value[:_SHOWN_CHARACTERS]!r}"
+            more = f" ({len(rows):,} rows are like this)" if len(rows) > 1 else ""
+            raise TableError(f"{self.origin}, {self.cells.unit} {self.places[rows[0]]}: {column}{shown} {cause}{more}")
+
+
+def read_table(source: Source, layout: Layout, options: ReadOptions) -> Table:
+    is_path = isinstance(source, str | os.PathLike)
+    origin = str(source if is_path else source.name if isinstance(source, io.BufferedReader) else layout.kind)
+    try:
+        renames = any("=" in column for column in options.columns)
+        layout = layout.with_renamings(options.columns) if renames else layout
+        names = [] if renames else [layout.meaning(name) or normal(name) or DROPPED for name in options.columns]
+        if is_path:
+            with Path(source).open("rb") as file:
+                cells = _read_file(file, layout, names, options)
+        else:
+            cells = _read_file(source, layout, names, options) if hasattr(source, "read") else read_frame(source)
+        frame = _named(cells, layout, names)
+    except TableError as error:
+        raise TableError(f"{origin}: {error}") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise TableError(f"{origin} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+    filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    return Table(origin, layout, options, frame.filter(filled), cells, cells.places.filter(filled))
+
+
+def _read_file(file: Any, layout: Layout, names: Sequence[str], options: ReadOptions) -> Cells:
+    content = _bounded(file)
+    if content.startswith(b"\x1f\x8b"):
+        content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)))
+    if content.startswith(_WORKBOOK_MAGIC):
+        from pocketrec_server.importing.formats.workbook import read_workbook
+
+        return read_workbook(content, layout, names, options.sheet, MAX_FILE_BYTES)
+    text = _decode(content, options.encoding)
+    if not text or text.isspace():
+        raise TableError("the file is empty")
+    return read_json(text, layout) if LOOKS_LIKE_JSON.match(text) else read_delimited(text, layout, names)
+
+
+def _bounded(file: Any) -> bytes:
+    content = io.BytesIO()
+    while chunk := file.read(1 << 24):
+        if content.write(chunk) and content.tell() > MAX_FILE_BYTES:
+            raise TableError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20:,} MiB: split it")
+    return content.getvalue()
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    encoding = next((name for bom, name in _BOMS.items() if content.startswith(bom)), encoding or "utf-8")
+    cure = "name its encoding, as in --encoding cp1252 or --encoding utf-16-le"
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read().removeprefix("\ufeff")
+    except LookupError as error:
+        raise TableError(f"--encoding {encoding} is not an encoding of text") from error
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise TableError(f"line {line} is not {encoding.upper()} text: {cure}") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise TableError(f"line {line} has a NUL character: remove it or, if the file is full of them, {cure}")
+    return text
+
+
+def _named(cells: Cells, layout: Layout, given: Sequence[str]) -> pl.DataFrame:
+    body = cells.body.select(as_written(pl.all().str.strip_chars()).replace("", None))
+    headers = pl.select(as_written(pl.lit(pl.Series(cells.headers, dtype=pl.String)).str.strip_chars())).to_series()
+    names = list(given) or layout.names(headers.to_list())
+    for key, _ in layout.renamed:
+        if key not in map(plain, headers):
+            raise TableError(f"--columns names the header {key!r}, but the file has {_listed(headers.to_list())}")
+    if len(names) > body.width:
+        raise TableError(f"--columns names {len(names)} columns, and the file has {body.width}")
+    if missing := [name for name in layout.required if name not in names]:
+        raise TableError(
+            f"{layout.kind} need a column {missing[0]!r}, and the header has {_listed(names)}. Say which it is, as in "
+            f"--columns HEADER={missing[0]} or, for a file with no header, --columns {','.join(layout.required)}"
+        )
+    columns = {}
+    for index, (name, column) in enumerate(zip(names, body, strict=False)):
+        # A first column with no name is the row number that pandas and R write.
+        if not name and index and layout.has_context and column.count():
+            place = cells.places[column.is_not_null().arg_true()[0]]
+            raise TableError(f"{cells.unit} {place} has a value in column {index + 1}, which has no header")
+        if name not in ("", DROPPED):
+            columns[name] = column
+    known = Counter(name.removeprefix(CONTEXT_PREFIX) if name not in layout.columns else (name,) for name in names)
+    for twice, count in known.items():
+        if count > 1 and twice not in ("", DROPPED) and (layout.has_context or isinstance(twice, tuple)):
+            raise TableError(f"{count} columns are named {''.join(twice)!r}: rename one, or drop it with --columns")
+    return pl.DataFrame(columns)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:_SHOWN_CHARACTERS]) for name in names[:12] if name) or "nothing"

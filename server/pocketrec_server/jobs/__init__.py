@@ -1,0 +1,1 @@
+"""Work that takes a while: training, and publishing what it makes."""

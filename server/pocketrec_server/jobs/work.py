@@ -1,0 +1,56 @@
+"""Doing a job, and keeping its record."""
+
+import time
+from collections.abc import Callable
+
+from pocketrec_server.jobs.turns import INTERRUPTED
+from pocketrec_server.store import jobs
+from pocketrec_server.store.database import Store
+from pocketrec_shared.errors import PocketRecError
+
+Progress = Callable[[str, float], None]
+_RECORD_EVERY_S = 0.5
+
+
+def do_job(store: Store, job: jobs.Job, progress: Progress) -> None:
+    """The caller has the turn. A failure is recorded, and raised again."""
+    with store.write() as connection:
+        jobs.start_job(connection, job.id, int(time.time()))
+    state: jobs.State = "failed"
+    message = INTERRUPTED
+    try:
+        release_id = _work(store, job, _recording(store, job.id, progress))
+        state, message = "done", f"Made release {release_id}." if release_id else "Nothing had changed."
+    except Exception as error:
+        message = str(error) if isinstance(error, PocketRecError) else f"{type(error).__name__}: {error}"
+        raise
+    finally:
+        with store.write() as connection:
+            jobs.finish_job(connection, job.id, state, message, int(time.time()))
+
+
+def _work(store: Store, job: jobs.Job, progress: Progress) -> int | None:
+    # Imported here, so that a job is seen to run, or to fail, while the numerical libraries load.
+    progress("starting", 0.0)
+    if job.kind == "catalogue":
+        from pocketrec_server.jobs.publishing import publish
+
+        return publish(store, int(time.time()))
+    from pocketrec_server.jobs.training import train_and_publish
+    from pocketrec_server.learning.training import TrainSettings
+
+    return train_and_publish(store, TrainSettings(**job.settings), time.time, progress)
+
+
+def _recording(store: Store, job_id: int, progress: Progress) -> Progress:
+    last_step, last_s = "", 0.0
+
+    def record(step: str, share: float) -> None:
+        nonlocal last_step, last_s
+        progress(step, share)
+        if step != last_step or time.monotonic() - last_s >= _RECORD_EVERY_S:
+            last_step, last_s = step, time.monotonic()
+            with store.write() as connection:
+                jobs.record_progress(connection, job_id, step, share)
+
+    return record

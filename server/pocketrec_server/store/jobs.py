@@ -1,0 +1,66 @@
+"""The record of jobs: what waits, what runs and how far it is, and how each ended."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import delete, select, update
+
+from pocketrec_server.store.database import Connection, take_turn
+from pocketrec_server.store.schema import jobs
+
+Kind = Literal["train", "catalogue"]
+State = Literal["queued", "running", "done", "failed"]
+KEPT_JOBS = 200
+
+_UNFINISHED = jobs.c.state.in_(("queued", "running"))
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: Kind
+    state: State
+    settings: Mapping[str, Any]
+    created_s: int
+    started_s: int | None
+    finished_s: int | None
+    progress: float
+    message: str | None
+
+
+def add_job(connection: Connection, kind: Kind, settings: Mapping[str, Any], state: State, now_s: int) -> Job:
+    insert = jobs.insert().values(kind=kind, state=state, settings=settings, created_s=now_s, progress=0.0)
+    job = Job(*connection.execute(insert.returning(jobs)).one())
+    connection.execute(delete(jobs).where(jobs.c.id <= job.id - KEPT_JOBS, ~_UNFINISHED))
+    return job
+
+
+def queue_job(connection: Connection, kind: Kind, settings: Mapping[str, Any], now_s: int) -> Job:
+    """Asking again while such a job waits or runs adds nothing."""
+    take_turn(connection)
+    same = [job for job in unfinished_jobs(connection) if job.kind == kind]
+    return same[0] if same else add_job(connection, kind, settings, "queued", now_s)
+
+
+def unfinished_jobs(connection: Connection) -> list[Job]:
+    """Oldest first."""
+    return [Job(*row) for row in connection.execute(select(jobs).where(_UNFINISHED).order_by(jobs.c.id))]
+
+
+def recent_jobs(connection: Connection, limit: int) -> list[Job]:
+    return [Job(*row) for row in connection.execute(select(jobs).order_by(jobs.c.id.desc()).limit(limit))]
+
+
+def start_job(connection: Connection, job_id: int, now_s: int) -> None:
+    connection.execute(update(jobs).where(jobs.c.id == job_id).values(state="running", started_s=now_s))
+
+
+def record_progress(connection: Connection, job_id: int, step: str, share: float) -> None:
+    connection.execute(update(jobs).where(jobs.c.id == job_id).values(message=step, progress=share))
+
+
+def finish_job(connection: Connection, job_id: int, state: State, message: str, now_s: int) -> None:
+    """A job that has ended already keeps its own account of how."""
+    ending = {"state": state, "message": message, "finished_s": now_s} | ({"progress": 1.0} if state == "done" else {})
+    connection.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(ending))
