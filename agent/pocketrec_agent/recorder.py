@@ -13,7 +13,7 @@ from pocketrec_shared.actions import Action
 from pocketrec_shared.context import normal
 from pocketrec_shared.errors import QueryError
 from pocketrec_shared.ranking.query import Feedback
-from pocketrec_shared.sync.events import MAX_AHEAD_S
+from pocketrec_shared.sync.events import MAX_AHEAD_S, MAX_ITEM_CHARS, text
 
 ACTIONS = {action.name.lower(): action for action in Action if action != Action.VISIT} | {"rating": Action.RATE}
 
@@ -38,6 +38,7 @@ class Recorder:
         stamp = now if time is None or moment.time_s is None else Stamp(moment.time_s)
         if stamp.time_s > now.time_s + MAX_AHEAD_S:
             raise QueryError("that time is in the future: feedback tells of what has happened")
+        item = text(item, "the item", MAX_ITEM_CHARS).strip()
         feedback = Feedback(item, _action(action, rating), None if rating is None else float(rating), moment)
         kiosk = is_kiosk(settings.data_dir)
         outgoing = outgoing_moment(moment, settings.data_dir, settings.sensing, kiosk=kiosk)
@@ -51,7 +52,7 @@ class Recorder:
         now = Stamp.now()
         if is_kiosk(self._settings.data_dir):
             self._journal.forget_if_idle(now.time_s, self._settings.kiosk_idle_s)
-        return self._journal.undo(item, now)
+        return self._journal.undo(item and item.strip(), now)
 
     def share(self, on: bool) -> None:
         if is_kiosk(self._settings.data_dir):

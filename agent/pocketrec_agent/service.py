@@ -114,6 +114,7 @@ class _Service:
         now = Stamp.now()
         ago_s = now.time_s - (visit.feedback.moment.time_s or now.time_s)
         stamp = Stamp(now.time_s - ago_s, now.boot, now.uptime_s - ago_s)
+        self._forget_visitor()
         self._journal.record(visit.feedback, visit.outgoing, stamp, now.time_s)
 
     def _flush(self) -> None:
@@ -123,6 +124,9 @@ class _Service:
         if self._held:
             self._outbox.add(self._held)
             self._held = []
+        self._forget_visitor()
+
+    def _forget_visitor(self) -> None:
         if self._kiosk:
             self._journal.forget_if_idle(time.time(), self._settings.kiosk_idle_s)
 

@@ -26,7 +26,7 @@ STAMP = Stamp(NOW)
 @pytest.fixture
 def outbox(tmp_path):
     with Database(tmp_path) as database:
-        yield Outbox(database, max_events=10)
+        yield Outbox(database, max_events=10, clock=lambda: 0)
 
 
 def give(outbox, item, stamp=STAMP, action=Action.CHOOSE):

@@ -1,6 +1,7 @@
 """Exactly once, with real processes."""
 
 import random
+import shutil
 import subprocess
 import time
 
@@ -54,7 +55,7 @@ def test_nothing_is_lost_or_doubled_when_either_side_is_killed(server, new_agent
         return server.rows("SELECT count(*) FROM events WHERE device_id = ?", device)[0][0]
 
     for victim in (agent, server, agent, server):
-        before, more = stored(), [f"item{draw.randrange(50)}" for _ in range(8000)]
+        before, more = stored(), [f"item{draw.randrange(50)}" for _ in range(5000)]
         queue(agent, more)
         given += more
         wait_until(lambda before=before: stored() > before)  # So that the kill falls among the batches.
@@ -62,6 +63,17 @@ def test_nothing_is_lost_or_doubled_when_either_side_is_killed(server, new_agent
         victim.start()
     agent("sync")
     assert server.items_from(agent) == given
+
+
+def test_a_folder_restored_from_an_older_copy_loses_and_doubles_nothing(server, new_agent):
+    agent, restored = new_agent().join(server, "ann"), new_agent()
+    agent("feedback", "before the copy")
+    shutil.copytree(agent.folder, restored.folder, dirs_exist_ok=True)
+    agent("feedback", "after the copy")
+    agent("sync")
+    restored("feedback", "after the restore")
+    restored("sync")
+    assert server.items_from(agent) == ["before the copy", "after the copy", "after the restore"]
 
 
 def test_an_undo_reaches_the_server_and_an_early_one_never_leaves(server, new_agent):

@@ -51,7 +51,7 @@ def feedback(
             f"Recorded: {_words(Recorder(settings, database).feedback(item, action, rating, at, time, context))}"
         )
     with suppress(ReleaseError):
-        if Catalogue(Installed(settings.data_dir).open()["catalogue"]).index(item) is None:
+        if Catalogue(Installed(settings.data_dir).open()["catalogue"]).index(item.strip()) is None:
             note = f"The catalogue has no item {item!r}, so this changes no list yet. If it is a slip, run `undo`."
             click.echo(note, err=True)
 

@@ -28,6 +28,7 @@ def first_schema(db: sqlite_utils.Database) -> None:
             time_s INTEGER NOT NULL, boot TEXT, uptime_s REAL, acknowledged_s INTEGER
         )"""
     )
+    db.execute("INSERT INTO sqlite_sequence VALUES ('outbox', 0)")
     # The person's own events with their exact context, which never leaves. `seq` is the outbox's copy, if there is
     # one, and `undo_seq` the event that took it back.
     db.create_table(

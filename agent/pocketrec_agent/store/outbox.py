@@ -5,7 +5,8 @@ those events never change again. Later ones have never left, and can still be co
 """
 
 import secrets
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
 import sqlite_utils
 
@@ -35,15 +36,21 @@ _DROP_ORDER = (
 
 
 class Outbox:
-    def __init__(self, database: Database, max_events: int) -> None:
+    def __init__(self, database: Database, max_events: int, clock: Callable[[], float] = time.time) -> None:
         self.database = database
         self._db = sqlite_utils.Database(database.connection, execute_plugins=False)
         self._max_events = max_events
+        # Numbers go on from the millisecond of opening. A folder restored from an older copy would otherwise give new
+        # events the numbers of old ones, and the server would take them for repeats.
+        self._lowest_seq = int(clock() * 1000)
 
     def add(self, events: Sequence[tuple[Stamp, Json]]) -> int:
         """Queues the bodies in one commit, and gives the last one's sequence number. ProtocolError for a bad one."""
         with self.database.write():
             seq = 0
+            self._db.execute(
+                "UPDATE sqlite_sequence SET seq = :lowest WHERE seq < :lowest", {"lowest": self._lowest_seq}
+            )
             for stamp, body in events:
                 time_s = self.true_time(stamp)
                 parse_event(body | {"seq": MAX_SEQ, "time": time_s})
@@ -51,7 +58,7 @@ class Outbox:
                 row = [body["kind"], to_json(body), time_s, stamp.boot, stamp.uptime_s]
                 seq = self._db.execute(insert, row).lastrowid or 0
             # Counting the rows reads them all, so it is done once in a thousandth of the cap.
-            if seq > self._max_events and seq % max(1, self._max_events // 1000) < len(events):
+            if seq % max(1, self._max_events // 1000) < len(events):
                 self._keep_within_cap()
             return seq
 

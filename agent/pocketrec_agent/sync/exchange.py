@@ -57,10 +57,11 @@ class Exchange:
         self._timeout_s = settings.sync.timeout_s
         self._clock_error_s: int | None = None
         self._heartbeat_due_s = 0.0
-        #: The release that the server last named, the last that was tried, and the last that was installed or bad.
+        #: The release that the server last named, and the last that was tried.
         self._announced: object = None
         self._tried: object = None
-        self._settled: object = None
+        #: The last release that was installed or found bad. It is not fetched again until this is cleared.
+        self.settled: object = None
         credentials = identity.credentials(settings.data_dir)
         try:
             tls = client_context(identity.authority_pem, credentials)
@@ -81,7 +82,6 @@ class Exchange:
         """Learns the time, sends all that is queued, and takes the release on offer."""
         self._heartbeat()
         sent = self._send_queued()
-        self._settled = None
         outcome = self._take_release()
         sent += self._send_queued()
         self._heartbeat()
@@ -95,7 +95,7 @@ class Exchange:
         heartbeat_due = time.monotonic() >= self._heartbeat_due_s
         if heartbeat_due:
             self._heartbeat()
-        if self._announced != self._settled and (heartbeat_due or self._announced != self._tried):
+        if self._announced != self.settled and (heartbeat_due or self._announced != self._tried):
             self._take_release()
             self._heartbeat()
 
@@ -126,16 +126,16 @@ class Exchange:
         """A failure here never holds up events. A bad release is left alone, and any other failure is tried again."""
         announced, data_dir = self._announced, self._settings.data_dir
         self._tried = announced
-        if announced is None or announced == self._settled:
+        if announced is None or announced == self.settled:
             return Outcome()
         try:
             outcome = Outcome(new_release=update_release(data_dir, self._https, self._meter))
-            self._settled = announced
+            self.settled = announced
         except (PocketRecError, OSError) as error:
             outcome = Outcome(error=f"the new release was not installed: {error}")
             logger.warning("%s", outcome.error)
             if isinstance(error, ReleaseError):
-                self._settled = announced
+                self.settled = announced
         self._outbox.database.set("release_error", outcome.error)
         if outcome.new_release:
             logger.info("a new release is in use")
@@ -156,6 +156,6 @@ class Exchange:
     def _receive(self, wait_s: float) -> Json | None:
         if (received := self._connection.receive(wait_s)) is None:
             return None
-        message = messages.decode(received.payload)
+        message = messages.decode(bytes(received.payload))
         self._announced = message.get("release", self._announced)
         return message

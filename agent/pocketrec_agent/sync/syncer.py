@@ -56,6 +56,7 @@ class Syncer:
         self._settings, self._outbox, self._extra_status = settings, outbox, extra_status
         self._database = outbox.database
         self._failures = 0
+        self._settled: object = None
         self._problem: str | None = None
 
     def run(self, identity: Identity, stop: threading.Event) -> None:
@@ -73,11 +74,14 @@ class Syncer:
         request = self._request()
         try:
             with Exchange(self._settings, identity, self._outbox, self.meter, self._extra_status) as exchange:
+                exchange.settled = None if request else self._settled
                 self._report(request, exchange.sync(), problem=None)
                 logger.info("connected to %s", identity.host)
                 self._failures, self._problem = 0, None
                 while not stop.is_set():
+                    self._settled = exchange.settled
                     if request := self._request():
+                        exchange.settled = None
                         self._report(request, exchange.sync(), problem=None)
                     exchange.attend(TICK_S)
         except Exception as error:

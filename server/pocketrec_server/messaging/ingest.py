@@ -70,7 +70,7 @@ class Ingest:
 def release_on_offer(connection: Connection) -> str | None:
     """Text that changes whenever devices should look at their release again. It means nothing more to them."""
     release = current_release(connection)
-    return release and f"{release.id}.{release.created_s}"
+    return None if release is None else f"{release.id}.{release.created_s}"
 
 
 def _checked(raw: Json, device: Device, now_s: int) -> Event:

@@ -53,7 +53,7 @@ class Worker:
         watch_due_s = 0.0
         while not self._stop.is_set():
             if message := connection.receive(WATCH_S):
-                self._answer(connection, message.topic, message.payload)
+                self._answer(connection, message.topic, bytes(message.payload))
             if time.monotonic() >= watch_due_s:
                 watch_due_s = time.monotonic() + WATCH_S
                 self._announce(connection)

@@ -34,7 +34,7 @@ class _TlsConnection(HTTPConnection):
             except OSError:
                 return False
             self.ssl_env = {"wsgi.url_scheme": "https", CLIENT: peer_name(self.socket)}
-        return bool(super().communicate())
+        return bool(super().communicate())  # type: ignore[no-untyped-call]
 
 
 class WebServer:

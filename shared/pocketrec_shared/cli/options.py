@@ -11,7 +11,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def pairs_option(
-    flag: str, name: str, value_type: click.ParamType, metavar: str, help: str
+    flag: str, name: str, value_type: "click.ParamType[Any]", metavar: str, help: str
 ) -> Callable[[Command], Command]:
     """A flag that can be repeated as `NAME=VALUE`, and reaches the command as a dict."""
 

@@ -114,7 +114,7 @@ def _parse_feedback(raw: Json, seq: int, time_s: int) -> FeedbackEvent:
         normal(text(name, "a context name", MAX_NAME_CHARS)): normal(text(value, "a context value", MAX_VALUE_CHARS))
         for name, value in stated.items()
     }
-    item = text(raw.get("item"), "the item", MAX_ITEM_CHARS)
+    item = text(raw.get("item"), "the item", MAX_ITEM_CHARS).strip()
     return FeedbackEvent(seq, time_s, whole(raw, "offset", -_DAY_S, _DAY_S), item, action, rating, lat, lon, context)
 
 
