@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pocketrec_server.learning.blend.holdout import repeats_are_usual
@@ -13,6 +14,7 @@ from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import Dataset
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.export.release import Release, Repeats
+from pocketrec_server.learning.ratings.export import export_predictor
 from pocketrec_shared.context import normal
 from pocketrec_shared.errors import TrainingError
 from pocketrec_shared.release.part import Part
@@ -49,7 +51,8 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
         weights, quality = learn_weights(dataset, repeats, settings.seed, _within(progress, 0, 0.7))
         progress("fitting on everything", 0.7)
         scorer = Blend.fit(crowd, weights, settings.seed)
-        predictor = None
+        rated = np.isfinite(dataset.events.rating).any()
+        predictor = export_predictor(dataset, settings.seed, _within(progress, 0.8, 0.95)) if rated else None
         progress("writing the graphs", 0.95)
         release = Release(crowd, build_catalogue(dataset, 0), scorer, repeats, predictor)
     counts = {"users": len(dataset.users), "items": len(dataset.items), "events": len(dataset.events)}
