@@ -23,6 +23,7 @@ COMMANDS = {
     "predict": ("recommend:predict", "Predict ratings for a file of queries."),
     "evaluate": ("evaluate:evaluate", "Compare models on held-out events."),
     "reproduce": ("reproduce:reproduce", "Run a paper's experiment on your copy of its data."),
+    "mine": ("mine:mine", "Find frequent itemsets, rules and high-utility itemsets."),
     "pack": ("pack:pack", "Write the release and one person's profile to a file."),
     "reset-password": ("password:reset_password", "Make a new password for the console."),
 }

@@ -80,8 +80,16 @@ class Model:
     #: For each setting, the values that tuning may try.
     grid: ClassVar[Mapping[str, Sequence[Any]]] = {}
     #: What the model reads beyond who chose or rated what. An evaluation can remove or shuffle each.
-    signals: ClassVar[tuple[Signal, ...]] = ()
+    signals: tuple[Signal, ...] = ()
+    #: What its score counts as on a device: "taste", "similar", "people" or "habit".
+    criterion = "taste"
+    #: Whether a person's scores draw on no history but their own, so that their sensed visits may count in a release.
+    solitary = False
     seed = 0
+    #: The settings that were given, which tuning leaves alone.
+    stated: frozenset[str] = frozenset()
+    #: Whether lists may hold items that the person knows, where the caller has decided. Set before `fit`.
+    repeats: bool | None = None
     #: The fewest people whom a vote or a similarity may rest on. Shipping raises it before it calls `fit`.
     min_people = 1
     #: The signal that an evaluation has removed on purpose, and whose absence is therefore no mistake.
@@ -91,7 +99,7 @@ class Model:
         names = asdict(self.settings)
         for name in changes.keys() - names:
             raise ModelError(f"{type(self).__name__} has no setting {name!r}: it has {', '.join(names) or 'none'}")
-        self.seed = seed
+        self.seed, self.stated = seed, frozenset(changes)
         self.settings = replace(self.settings, **changes)
 
     def fit(self, data: Dataset) -> None:
@@ -117,10 +125,22 @@ class Model:
         """For each case, whether its list is the model's own work and no fallback."""
         return np.ones(len(cases), bool)
 
-    def has(self, method: Literal["scores", "predict", "top"]) -> bool:
+    def has(self, method: str) -> bool:
+        """Whether the model has its own `scores`, `predict` or `top`."""
         return getattr(type(self), method) is not getattr(Model, method)
 
     def require(self, signal: Signal, rows: int) -> None:
         """Refuse to pass for a trust or tag model with none to learn from."""
         if not rows and signal != self.removed:
             raise TrainingError(f"{type(self).__name__} needs {signal}, and the data has none")
+
+    def fit_within(self, whole: "Model", data: Dataset) -> Self:
+        """Fit as a part of another model, under the terms that its caller set."""
+        self.seed, self.repeats, self.min_people, self.removed = (
+            whole.seed,
+            whole.repeats,
+            whole.min_people,
+            whole.removed,
+        )
+        self.fit(data)
+        return self

@@ -9,6 +9,7 @@ from pocketrec_server.learning.models.base import Model, ModelError
 
 #: Modules are named from `pocketrec_server.learning`, and imported only when asked for.
 MODELS = {
+    "default": "models.default:Default",
     "popularity": "models.popularity:Popularity",
     "biases": "models.biases:Biases",
     "own-counts": "models.own_counts:OwnCounts",
@@ -35,10 +36,10 @@ MODELS = {
 _TRUTHS = {"true": True, "false": False}
 
 
-def model_class(name: str) -> type[Model]:
+def model_class(name: str, from_file: bool = True) -> type[Model]:
     """The class of a registered name, or of `FILE.py:Class`."""
     path, _, attribute = name.rpartition(":")
-    if path.endswith(".py"):
+    if from_file and path.endswith(".py"):
         try:
             found = runpy.run_path(path).get(attribute)
         except Exception as error:  # The user's own code.
@@ -46,16 +47,17 @@ def model_class(name: str) -> type[Model]:
     elif (key := name.lower().replace("++", "pp").replace("_", "-")) in MODELS:
         found = pkgutil.resolve_name(f"pocketrec_server.learning.{MODELS[key]}")
     else:
-        raise ModelError(f"there is no model {name!r}: choose from {', '.join(MODELS)}, or give FILE.py:Class")
+        own = ", or give FILE.py:Class" if from_file else ""
+        raise ModelError(f"there is no model {name!r}: choose from {', '.join(MODELS)}{own}")
     if not (isinstance(found, type) and issubclass(found, Model)):
         raise ModelError(f"{path} has no subclass of Model named {attribute!r}")
     return found
 
 
-def create(spec: str, seed: int = 0) -> Model:
+def create(spec: str, seed: int = 0, from_file: bool = True) -> Model:
     """An unfitted model from its name and any settings, as in `mf,factors=20,biases=false`."""
     name, *pairs = (part.strip() for part in spec.split(","))
-    kind = model_class(name)
+    kind = model_class(name, from_file)
     defaults = asdict(kind.settings)
     changes: dict[str, Any] = {}
     for key, _, text in (pair.partition("=") for pair in pairs):

@@ -1,0 +1,64 @@
+"""The default model, judged as a device would run it."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset
+from pocketrec_server.learning.export.catalogue import build_catalogue
+from pocketrec_server.learning.models.base import Cases, Model, Predictions
+from pocketrec_server.learning.training import TrainSettings, train
+from pocketrec_shared.ranking.query import Moment, Query
+from pocketrec_shared.ranking.ranker import Person, Ranker
+
+
+class Default(Model):
+    """Trains a real release, and asks its ONNX graphs for every list and rating."""
+
+    signals = ("context", "trust", "tags")
+
+    def fit(self, data: Dataset) -> None:
+        self.data = data
+        self.trained = train(data, TrainSettings(seed=self.seed, repeats=self.repeats), lambda step, share: None)
+        # Opening hours are expanded from the day on which training ends.
+        self.ranker = Ranker(self.trained.model, build_catalogue(data, int(data.events.time_s.max(initial=0))))
+        named = data.events.user[data.events.user != MISSING]
+        self.met_users = np.bincount(np.r_[named, data.trust.user], minlength=len(data.users) + 1) > 0
+        self.met_items = np.bincount(data.events.item, minlength=len(data.items)) > 0
+
+    def top(self, cases: Cases, k: int, allowed: Array) -> Array:
+        top = np.full((len(cases), k), MISSING, np.int32)
+        for case, person, moment in self._asked(cases):
+            # The device's idea of a known item is narrower than any event at all, so it may offer some that are barred.
+            for wanted in k, k + int(np.count_nonzero(~allowed[case])):
+                listed = [
+                    self.ranker.catalogue.require(line.item) for line in person.recommend(Query(moment, k=wanted))
+                ]
+                items = [item for item in listed if allowed[case, item]][:k]
+                if len(items) == len(listed):
+                    break
+            top[case, : len(items)] = items
+        return top
+
+    def predict(self, cases: Cases, items: Array) -> Predictions:
+        values = np.empty(len(cases))
+        for case, person, moment in self._asked(cases):
+            values[case] = person.predict(self.data.items[items[case]].id, moment)
+        return Predictions(values, self.serves(cases) & self.met_items[items])
+
+    def serves(self, cases: Cases) -> Array:
+        return self.met_users[cases.user]
+
+    def _asked(self, cases: Cases) -> Iterator[tuple[int, Person, Moment]]:
+        for user, rows in groupby(np.argsort(cases.user, kind="stable").tolist(), key=lambda row: int(cases.user[row])):
+            person = self.ranker.person(None if user == MISSING else self.trained.profile(user))
+            for row in rows:
+                stated = zip(self.data.context.items(), cases.context[row], strict=True)
+                moment = Moment(
+                    at=None if np.isnan(cases.lat[row]) else (float(cases.lat[row]), float(cases.lon[row])),
+                    time_s=None if cases.time_s[row] == NO_TIME else int(cases.time_s[row]),
+                    utc_offset_s=int(cases.utc_offset_s[row]),
+                    context={name: values[value] for (name, values), value in stated if value != MISSING},
+                )
+                yield row, person, moment
