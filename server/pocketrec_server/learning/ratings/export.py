@@ -20,7 +20,7 @@ from pocketrec_server.learning.ratings.effects import (
     own_effects,
     own_keys,
 )
-from pocketrec_server.learning.ratings.features import feature_blocks
+from pocketrec_server.learning.ratings.features import features_of
 from pocketrec_server.learning.ratings.graph import predict
 from pocketrec_server.learning.ratings.observed import Observed, observe
 from pocketrec_server.learning.ratings.sampler import Effort, Posterior, sample
@@ -40,7 +40,7 @@ def export_predictor(
     """`dataset` has its clock context already. Raises `TrainingError` if it has no ratings."""
     # The matrices are small, and one thread gives equal bits on every machine of a kind.
     with threadpool_limits(1):
-        return _export(dataset, seed, partial(progress, "Learning ratings"), effort)
+        return _export(dataset, seed, partial(progress, "learning ratings"), effort)
 
 
 def _export(data: Dataset, seed: int, progress: Callable[[float], None], effort: Effort | None) -> Export:
@@ -49,9 +49,9 @@ def _export(data: Dataset, seed: int, progress: Callable[[float], None], effort:
     if seen.public(np.zeros_like(seen.user), 1)[0]:
         random = np.random.default_rng(seed)
         public_items = seen.public(seen.item, seen.unknown + 1) & ~np.array([*(i.withheld for i in data.items), True])
-        blocks = feature_blocks(data, seen, public_items, random)
+        features = features_of(data, seen, public_items, random)
         effort = effort or Effort.for_size(len(seen.value))
-        posterior = sample(seen, blocks, public_items, own, shared.effects, effort, random, progress)
+        posterior = sample(seen, features, public_items, own, shared.effects, effort, random, progress)
     else:
         own[()] = grouped_by(seen.user)
         posterior = _unlearned(seen, own, shared)
@@ -68,7 +68,7 @@ def _export(data: Dataset, seed: int, progress: Callable[[float], None], effort:
         rows = slice(first, first + _CHUNK)
         items = posterior.items[seen.item[rows]]
         unexplained[rows] -= items[:, 0] + np.einsum("rk,rk->r", facing(items), posterior.users[seen.user[rows]])
-    weights = _own_weights(seen, own, variances, noise, posterior.care, unexplained)
+    weights = _own_weights(seen, own, variances, noise, posterior, unexplained)
 
     factors, factor_scale = eight_bit(posterior.items[:, 1:])
     columns = np.arange(FIRST_CONTEXT + len(seen.context_names))
@@ -78,6 +78,7 @@ def _export(data: Dataset, seed: int, progress: Callable[[float], None], effort:
         "rating_factors": factors,
         "rating_factor_scale": factor_scale.astype(np.float16),
         "rating_covariance": posterior.covariance.astype(np.float32),
+        "rating_doubt": posterior.doubt.astype(np.float16),
         "rating_noise": np.array([noise], np.float32),
         "rating_effect_columns": np.array([np.isin(columns, effect) for effect in variances], np.float32).T.copy(),
         "rating_effect_variance": np.array([*variances.values()], np.float32),
@@ -118,7 +119,7 @@ def _unlearned(seen: Observed, own: Mapping[tuple[int, ...], Effect], shared: Sh
     users, items = (np.zeros((size, 2), np.float32) for size in (n_users, seen.unknown + 1))
     variances = {columns: USUAL_VARIANCE if columns else 0.5 for columns in own if columns != (ITEM,)}
     offsets = [effect.mean for effect in shared.effects]
-    return Posterior(users, items, np.zeros((2, 2)), 0.8, np.ones(n_users), variances, offsets)
+    return Posterior(users, items, np.zeros((2, 2)), np.zeros(len(items)), 0.8, np.ones(n_users), variances, offsets)
 
 
 def _own_weights(
@@ -126,18 +127,19 @@ def _own_weights(
     own: Mapping[tuple[int, ...], Effect],
     variances: Mapping[tuple[int, ...], float],
     noise: float,
-    care: Array,
+    posterior: Posterior,
     unexplained: Array,
 ) -> Array:
     """Solves `(K + noise) w = unexplained`, where K is the covariance of each person's own effects.
 
     Their effects at any other moment are then the sum of `w` times the covariance with each rating.
     """
-    stretch = (care**-0.5)[seen.user]
+    stretch = (posterior.care**-0.5)[seen.user]
+    of_rating = {**variances, (ITEM,): variances[ITEM,] + posterior.doubt[seen.item]}
 
     def times_covariance(weights: Array) -> Array:
         total = noise * stretch * weights
-        for columns, variance in variances.items():
+        for columns, variance in of_rating.items():
             group = own[columns].group
             total += variance * np.bincount(group, weights)[group]
         return np.asarray(total)

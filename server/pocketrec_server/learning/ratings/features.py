@@ -1,5 +1,7 @@
 """What is known of users and items apart from the values of their ratings. It sets the means of their priors."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -13,10 +15,17 @@ _POWER_ITERATIONS = 2
 _COUNT_WEIGHT = 0.3
 
 
-def feature_blocks(
+class Features(NamedTuple):
+    #: Each is [rows, features].
+    blocks: list[Array]
+    #: The rows that the prior is learned from.
+    teaching: Array
+
+
+def features_of(
     data: Dataset, seen: Observed, public_items: Array, random: np.random.Generator
-) -> tuple[list[Array], list[Array]]:
-    """Blocks of [users, features] and of [items, features].
+) -> tuple[Features, Features]:
+    """Those of the users, and those of the items.
 
     Users have what they chose, whom they trust and the tags they use; items have who chose them, and their tags.
     Who chose an item that is not public plays no part, so its features are those of an item that nobody chose.
@@ -40,16 +49,24 @@ def feature_blocks(
     raters_of_tag = np.bincount((rated @ tagged).indices, minlength=tagged.shape[1])
     of_items = [chose.T.tocsr(), tagged[:, raters_of_tag >= MIN_CONTRIBUTORS]]
 
-    # A newcomer counts as the least active rater, since the regression says nothing of counts below that.
-    activity = np.log1p(np.maximum(ratings_by, ratings_by[ratings_by > 0].min()))
+    # Rare items with the same tags have the same features. They teach the prior only if together they are public.
+    alike = np.unique(of_items[1].astype(np.int64) @ random.integers(2**40, size=of_items[1].shape[1]), return_inverse=True)[1]
+    kind = np.where(public_items, MISSING, alike)
+    teaching_items = (ratings_of > 0) & (public_items | seen.public(kind[seen.item], n_items)[alike])
     fame = np.log1p(np.where(public_items, ratings_of, 1))
     return (
-        [_standard([activity], ratings_by > 0), *(_directions(block, random) for block in of_users if block.nnz)],
-        [
-            _standard([fame, public_items], ratings_of > 0),
-            *(_directions(block, random) for block in of_items if block.nnz),
-        ],
+        _features([np.log1p(ratings_by)], of_users, ratings_by > 0, random),
+        _features([fame, public_items], of_items, teaching_items, random),
     )
+
+
+def _features(
+    numbers: list[Array], blocks: list[sparse.csr_array], teaching: Array, random: np.random.Generator
+) -> Features:
+    if not teaching.any():
+        return Features([], teaching)
+    directions = [_directions(block, random) for block in blocks if block.nnz]
+    return Features([_standard(numbers, teaching), *directions], teaching)
 
 
 def _item_tags(data: Dataset) -> sparse.csr_array:
@@ -69,7 +86,9 @@ def _item_tags(data: Dataset) -> sparse.csr_array:
 
 
 def _standard(columns: list[Array], rows: Array) -> Array:
+    """Held within the range of `rows`, outside which the regression knows nothing."""
     block = np.column_stack(columns).astype(np.float32)
+    block = block.clip(block[rows].min(axis=0), block[rows].max(axis=0))
     spread = block[rows].std(axis=0)
     return np.asarray((block - block[rows].mean(axis=0)) * _COUNT_WEIGHT / np.maximum(spread, 0.1))
 

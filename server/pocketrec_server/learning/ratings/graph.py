@@ -73,7 +73,8 @@ def as_rating(g: Builder, value: Value, within: Value) -> Value:
 
 def _item_row(g: Builder, keys: Value) -> Value:
     """The last row is that of an item which the model does not know."""
-    return keys.take(ITEM, 1).clip(-1, 2**31).at_most(g["rating_bias"].size() - 1) % g["rating_bias"].size()
+    n_rows = g["rating_bias"].size()
+    return keys.take(ITEM, 1).at_least(-1).at_most(n_rows - 1) % n_rows
 
 
 def _facing(g: Builder, row: Value) -> Value:
@@ -85,7 +86,8 @@ def _own_covariance(g: Builder, left: Value, right: Value) -> Value:
     """[left, right]: the summed variances of the effects in all of whose columns two points agree."""
     differ = (~left.new_axis(1).equals(right)).real()
     agree = (1 - differ @ g["rating_effect_columns"]).relu()
-    return agree @ (g["rating_effect_variance"] / g["rating_care"].sqrt())
+    doubt = (1 - differ.take(ITEM, 2)) * g["rating_doubt"][_item_row(g, left)].real().new_axis()
+    return ((agree * g["rating_effect_variance"]).sum(2) + doubt) / g["rating_care"].sqrt()
 
 
 def _folded_in(g: Builder, asked: Value, rated: Value, fresh: Value, n_names: int) -> Value:
@@ -122,7 +124,7 @@ def _solve(g: Builder, covariance: Value, noise: Value, target: Value, counts: V
     """`(covariance + noise) x = target` among the points where `counts` is 1, by conjugate gradients."""
 
     def step(x: Value, rest: Value, direction: Value, square: Value, steps: Value) -> list[Value]:
-        image = (covariance @ direction) * counts + direction * noise
+        image = covariance.dot(direction) * counts + direction * noise
         length = square / (direction * image).sum()
         rest -= image * length
         new_square = rest.reduce("SumSquare")

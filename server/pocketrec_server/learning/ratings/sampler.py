@@ -13,6 +13,7 @@ import numpy as np
 from pocketrec_server.learning.dataset import Array
 from pocketrec_server.learning.ratings.average import Average
 from pocketrec_server.learning.ratings.effects import ITEM, Effect, has_repeats
+from pocketrec_server.learning.ratings.features import Features
 from pocketrec_server.learning.ratings.observed import Observed
 from pocketrec_server.learning.ratings.vectors import Side, facing
 
@@ -44,6 +45,8 @@ class Posterior:
     items: Array
     #: Of the vector of a user of whom nothing is known.
     covariance: Array
+    #: For each item, the variance of what its vector leaves out. It is 0 for a public one.
+    doubt: Array
     noise: float
     #: For each user. It divides the noise's variance, and its square root divides those of their own effects.
     care: Array
@@ -53,7 +56,7 @@ class Posterior:
 
 def sample(
     seen: Observed,
-    blocks: tuple[list[Array], list[Array]],
+    features: tuple[Features, Features],
     public_items: Array,
     own: Mapping[tuple[int, ...], Effect],
     shared: Sequence[Effect],
@@ -61,7 +64,7 @@ def sample(
     random: np.random.Generator,
     progress: Callable[[float], None],
 ) -> Posterior:
-    users, items = Side(seen.user, blocks[0], effort.rank, random), Side(seen.item, blocks[1], effort.rank, random)
+    users, items = Side(seen.user, features[0], effort.rank, random), Side(seen.item, features[1], effort.rank, random)
     repeats = has_repeats(own[ITEM,])
     own = {columns: effect for columns, effect in own.items() if repeats or ITEM not in columns}
     owners = [seen.user[effect.example] for effect in own.values()]
@@ -111,7 +114,8 @@ def sample(
     user_means, item_means = average.result()
     covariance = np.mean([_carried_over(*draw, item_means) for draw in last_draws], axis=0)
     own_variances = dict(zip(own, variances.tolist(), strict=True))
-    return Posterior(user_means, item_means, covariance, mean_noise, mean_care, own_variances, offsets)
+    doubt = items.doubt(users) * ~public_items
+    return Posterior(user_means, item_means, covariance, doubt, mean_noise, mean_care, own_variances, offsets)
 
 
 def _draw_care(side: Side, care: Array, squares: Array, shape: float, random: np.random.Generator) -> Array:

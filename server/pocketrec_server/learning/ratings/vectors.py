@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from pocketrec_server.learning.dataset import Array
+from pocketrec_server.learning.ratings.features import Features
 
 #: The Wishart prior counts as this many rows more than there are factors.
 _PRIOR_ROWS = 20
@@ -23,18 +24,18 @@ class Side:
     (Simm et al., Macau, 2015).
     """
 
-    def __init__(self, row: Array, blocks: list[Array], rank: int, random: np.random.Generator) -> None:
-        size = len(blocks[0])
+    def __init__(self, row: Array, features: Features, rank: int, random: np.random.Generator) -> None:
+        size = len(features.teaching)
         self.row, self._random = row, random
         self._ratings = np.argsort(row, kind="stable").astype(np.int32)
         self.counts = np.bincount(row, minlength=size)
         self._start = np.concatenate([[0], np.cumsum(self.counts)])
-        self._active = np.flatnonzero(self.counts)
+        self._teaching = np.flatnonzero(features.teaching)
 
-        blocks = [np.ones((size, 1)), *blocks]
+        blocks = [np.ones((size, 1)), *features.blocks]
         self._features = np.hstack(blocks, dtype=np.float32)
-        self._active_features = self._features[self._active].astype(np.float64)
-        self._gram = self._active_features.T @ self._active_features
+        self._teaching_features = self._features[self._teaching].astype(np.float64)
+        self._gram = self._teaching_features.T @ self._teaching_features
         self._block = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         self._strength = np.ones(len(blocks))
 
@@ -54,10 +55,10 @@ class Side:
 
     def draw_prior(self) -> None:
         """The precision with the coefficients integrated out, then the coefficients, then their strengths."""
-        vectors, random = self.draw[self._active].astype(np.float64), self._random
+        vectors, random = self.draw[self._teaching].astype(np.float64), self._random
         rank = vectors.shape[1]
         whitener = np.linalg.inv(np.linalg.cholesky(self._gram + np.diag(self._strength[self._block])))
-        explained = whitener @ (self._active_features.T @ vectors)
+        explained = whitener @ (self._teaching_features.T @ vectors)
         prior_rows = rank + _PRIOR_ROWS
         scatter = vectors.T @ vectors - explained.T @ explained
         scatter += np.eye(rank) * prior_rows * _PRIOR_VARIANCE / np.sqrt(rank)
@@ -71,9 +72,14 @@ class Side:
         self._precision = (root @ root.T).astype(np.float32)
         self.prior_mean = self._features @ coefficients.astype(np.float32)
 
+    def doubt(self, other: "Side") -> float:
+        """The variance of a rating that comes from knowing only a row's features."""
+        partners = facing(other.draw[other.counts > 0])
+        return float(np.trace(np.linalg.solve(self._precision, partners.T @ partners)) / len(partners))
+
     def covariance(self) -> Array:
         """How the vectors of rows differ when nothing is known of them."""
-        return np.asarray(np.linalg.inv(self._precision) + np.cov(self.prior_mean[self._active].T, bias=True))
+        return np.asarray(np.linalg.inv(self._precision) + np.cov(self.prior_mean[self._teaching].T, bias=True))
 
 
 @njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
