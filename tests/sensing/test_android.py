@@ -13,7 +13,7 @@ from pocketrec_agent.notifications import notify
 from pocketrec_agent.sensing.settings import SensingSettings
 from pocketrec_agent.sensors import create, entries, programs
 from pocketrec_agent.sensors.base import UnavailableError
-from tests.support.sensing import until
+from tests.support.fleet import wait_until
 
 DENIED = "Permission Denial: can't dump UsageStatsService from pid=1, uid=10200 due to missing android.permission.DUMP"
 FIX = {"latitude": 1.5, "longitude": 2.5, "accuracy": 8.0, "speed": 3.0, "elapsedMs": 20}
@@ -63,7 +63,7 @@ def test_a_helper_that_hangs_is_killed_with_its_children(phone):
     phone.answer("termux-battery-status", phone.HANG)
     with pytest.raises(UnavailableError, match=r"gave no answer in 0\.5 s: install the Termux:API app"):
         programs.termux_json("termux-battery-status", timeout_s=0.5)
-    until(lambda: all(map(has_ended, phone.children())))
+    wait_until(lambda: all(map(has_ended, phone.children())))
 
 
 def test_sense_does_not_wait_for_a_hang_and_leaves_nothing_behind(phone, data_dir):
@@ -71,7 +71,7 @@ def test_sense_does_not_wait_for_a_hang_and_leaves_nothing_behind(phone, data_di
     command = [sys.executable, "-m", "pocketrec_agent.cli", "--data", data_dir, "sense", "--json", "--wait", "2"]
     sensed = json.loads(subprocess.check_output(command))
     assert (sensed["apps"]["unavailable"], sensed["location"]["lat"]) == ("it gave no answer in 2 s", 60.17)
-    until(lambda: all(map(has_ended, phone.children())))
+    wait_until(lambda: all(map(has_ended, phone.children())))
 
 
 def has_ended(pid):

@@ -115,10 +115,13 @@ def test_real_programs_under_unknown_names_get_their_classes(namespaces, program
     assert "delay_ms" not in apps["call"]
 
 
-def test_stronger_evidence_wins(namespaces):
-    apps = isolated(1, ["marked_rsync", "named_vlc", "listed_mailer", "on_telnet_port"])
+def test_stronger_evidence_wins(namespaces, program):
+    for name in ("ffmpeg", "pulseaudio", "pactl"):
+        program(name)
+    apps = isolated(1, ["marked_rsync", "firefox_in_a_call", "named_vlc", "listed_mailer", "on_telnet_port"])
     assert {kind: (app["app_class"], app["evidence"]) for kind, app in apps.items()} == {
         "marked_rsync": ("conversational", "live: DSCP 46"),
+        "firefox_in_a_call": ("conversational", "live: voice stream"),
         "named_vlc": ("real-time", "known app"),
         "listed_mailer": ("non-real-time", "category Email"),
         "on_telnet_port": ("interactive", "port 23"),

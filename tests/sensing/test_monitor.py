@@ -19,7 +19,8 @@ from pocketrec_shared.actions import Action
 from pocketrec_shared.position import distance_m
 from pocketrec_shared.privacy import rounded
 from pocketrec_shared.ranking.query import Moment
-from tests.support.sensing import HOME_AT, MONDAY_S, journey, moved, until, write_gpx
+from tests.support.fleet import wait_until
+from tests.support.sensing import HOME_AT, MONDAY_S, journey, moved, write_gpx
 
 CAFE, END = moved(HOME_AT, 2000), moved(HOME_AT, 4000)
 CATALOGUE = SimpleNamespace(lat=np.array([CAFE[0]]), lon=np.array([CAFE[1]]), id=lambda _: "cafe")
@@ -40,7 +41,7 @@ class Service:
             self.latest |= {sample.sensor: sample.data for sample in sensed.samples}
             return condition()
 
-        return until(poll)
+        return wait_until(poll)
 
     def sent(self, *topics):
         self.until(lambda: all(topic in self.latest for topic in topics))

@@ -1,6 +1,5 @@
 import contextlib
 import json
-import socket
 import subprocess
 from datetime import datetime
 from xml.etree import ElementTree
@@ -13,7 +12,8 @@ from pocketrec_agent.sensors.base import UnavailableError
 from pocketrec_agent.sensors.location.gpsd import first_fix
 from pocketrec_agent.sensors.location.nmea import epochs
 from pocketrec_shared.position import distance_m
-from tests.support.sensing import HOME_AT, MONDAY_S, journey, moved, nmea_second, receiver, sentence, until, write_gpx
+from tests.support.fleet import free_ports, wait_until
+from tests.support.sensing import HOME_AT, MONDAY_S, journey, moved, nmea_second, receiver, sentence, write_gpx
 
 RECEIVERS = ("bu353s4", "garmin48", "mt3339", "neo-m8n", "nokia-ld-4w")
 #: It gives coordinates, and marks every one of them void.
@@ -39,8 +39,7 @@ def attempt(sensor):
 def gpsd(program):
     @contextlib.contextmanager
     def serve(chunks):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        (port,) = free_ports(1)
         with receiver(chunks) as device:
             process = subprocess.Popen([program("gpsd"), "-N", "-n", "-b", "-S", str(port), device])
             try:
@@ -75,9 +74,9 @@ def test_a_receiver_gives_its_own_positions_by_serial_port_gpsd_and_replay(publi
     lines = path.read_bytes().decode(errors="replace").splitlines(keepends=True)
     chunks = ["".join(lines[start : start + 4]) for start in range(0, len(lines), 4)]
     with receiver(chunks) as device, source(f"serial:{device}@4800") as sensor:
-        readings = [until(lambda: attempt(sensor))]
+        readings = [wait_until(lambda: attempt(sensor))]
     with gpsd(chunks) as (location, _), source(location) as sensor:
-        readings.append(until(lambda: attempt(sensor)))
+        readings.append(wait_until(lambda: attempt(sensor)))
     readings.append(read(f"nmea:{path}"))
     positions = [epoch.at for epoch in epochs(lines) if epoch.fix]
     for reading in readings:
@@ -87,7 +86,7 @@ def test_a_receiver_gives_its_own_positions_by_serial_port_gpsd_and_replay(publi
 
 def test_gpsd_is_read_again_and_again_until_it_stops(gpsd):
     with gpsd([nmea_second(second) for second in range(3000)]) as (location, process), source(location) as sensor:
-        until(lambda: attempt(sensor))
+        wait_until(lambda: attempt(sensor))
         for _ in range(3):
             reading = sensor.read()
             assert (reading["lat"], reading["lon"], reading["speed_mps"]) == pytest.approx((*HOME_AT, 5.14))
@@ -110,7 +109,7 @@ def test_no_fix_is_no_position_from_any_source(gpsd, tmp_path, monkeypatch):
                     read(location)
                 return "has no fix" in str(raised.value)
 
-            until(says_no_fix)
+            wait_until(says_no_fix)
 
 
 def test_gpsd_reports_of_one_second_are_merged():
@@ -144,13 +143,13 @@ def test_a_real_track_plays_from_its_first_point_to_its_last(public_data, name):
     points = [(float(one.get("lat")), float(one.get("lon"))) for one in ElementTree.parse(path).findall(".//{*}trkpt")]
     assert (read(f"gpx:{path}")["lat"], read(f"gpx:{path}")["lon"]) == points[0]
     with source(f"gpx:{path}", replay_speed=1e9) as sensor:
-        until(lambda: (reading := sensor.read())["age_s"] > 1e7 and (reading["lat"], reading["lon"]) == points[-1])
+        wait_until(lambda: (reading := sensor.read())["age_s"] > 1e7 and (reading["lat"], reading["lon"]) == points[-1])
 
 
 def test_a_track_without_speeds_gets_them(tmp_path):
     location = write_gpx(tmp_path / "walk.gpx", journey(MONDAY_S, HOME_AT, (moved(HOME_AT, 8400), 100)))
     with source(location, replay_speed=1000) as sensor:
-        assert until(lambda: sensor.read()["speed_mps"]) == pytest.approx(1.4)
+        assert wait_until(lambda: sensor.read()["speed_mps"]) == pytest.approx(1.4)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import math
 import os
 import pty
 import threading
-import time
 import tty
 from datetime import UTC, datetime
 from functools import reduce
@@ -17,14 +16,6 @@ from pocketrec_shared.position import METRES_PER_DEGREE
 HOME_AT = (60.17, 24.94)
 #: 2026-05-04 00:00 UTC.
 MONDAY_S = 1_777_852_800
-
-
-def until(condition, timeout_s=20):
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-    return value
 
 
 def moved(at, north_m=0.0, east_m=0.0):

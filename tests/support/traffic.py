@@ -37,10 +37,14 @@ TRUE_CLASS = {
 }
 
 
+def in_namespaces(*command):
+    """With a loopback interface whose packets are the size of a real link's."""
+    return [*NAMESPACES, "sh", "-c", 'ip link set lo up mtu 1500 && exec "$@"', "sh", *command]
+
+
 def isolated(seed, kinds):
     """Run those kinds at the same time, and give what the sensor said of each."""
-    setup = 'ip link set lo up mtu 1500 && exec "$@"'
-    command = [*NAMESPACES, "sh", "-c", setup, "sh", sys.executable, __file__, str(seed), *kinds]
+    command = in_namespaces(sys.executable, __file__, str(seed), *kinds)
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
 
 
@@ -183,6 +187,16 @@ while client.send(b"hello"):
     def on_telnet_port(self, name):
         return self.chatter(name, 23)
 
+    def firefox_in_a_call(self, _):
+        """A browser's name, recording from a real sound server and sending it over UDP."""
+        modules = ["-L", "module-null-source", "-L", f"module-native-protocol-unix socket={self.folder}/sound"]
+        self.start("sound-server", "pulseaudio", "-n", "--exit-idle-time=-1", "--disable-shm", *modules)
+        while not (self.folder / "sound").exists():
+            time.sleep(0.02)
+        microphone = ["-f", "pulse", "-server", os.environ["PULSE_SERVER"], "-i", "default"]
+        self.start("firefox", "ffmpeg", *FFMPEG, *microphone, "-ar", 8000, "-ac", 1, *self.voice(next(self.ports))[1])
+        return "firefox"
+
     def list_in_menu(self, name, category):
         (self.folder / "applications").mkdir(exist_ok=True)
         (self.folder / f"applications/{name}.desktop").write_text(
@@ -194,7 +208,7 @@ def main(seed, *kinds):
     rng = random.Random(seed)
     names = {kind: "".join(rng.choices("bcdfghjklmnpqrstvwxz", k=8)) for kind in kinds}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        os.environ.update(XDG_DATA_HOME=folder, XDG_DATA_DIRS=folder)
+        os.environ.update(XDG_DATA_HOME=folder, XDG_DATA_DIRS=folder, HOME=folder, PULSE_SERVER=f"unix:{folder}/sound")
         scene = Scene(Path(folder), rng)
         names = {kind: getattr(scene, kind)(name) or name for kind, name in names.items()}
         _await_sockets(set(names.values()))

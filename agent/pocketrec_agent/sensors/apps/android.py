@@ -15,7 +15,7 @@ BUSY_KBPS = 16.0
 #: Lower user ids are the system's own.
 FIRST_APP_UID = 10_000
 AUDIO_USAGES = {
-    "USAGE_VOICE_COMMUNICATION": (classes.CONVERSATIONAL, "live: voice stream"),
+    "USAGE_VOICE_COMMUNICATION": classes.VOICE_STREAM,
     "USAGE_MEDIA": (classes.REAL_TIME, "live: media playing"),
 }
 

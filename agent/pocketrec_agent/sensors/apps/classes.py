@@ -11,6 +11,7 @@ BY_DEMAND = (CONVERSATIONAL, REAL_TIME, INTERACTIVE, NON_REAL_TIME)
 #: A class, and why.
 Verdict = tuple[str, str]
 NO_VERDICT = (UNKNOWN, "none")
+VOICE_STREAM = (CONVERSATIONAL, "live: voice stream")
 
 #: After RFC 4594, figure 3. Codes that mark no kind of app, such as 0 and those of network control, are absent.
 DSCP = {

@@ -14,6 +14,7 @@ import psutil
 from pocketrec_agent.sensing.reading import Reading
 from pocketrec_agent.sensors.apps import classes
 from pocketrec_agent.sensors.apps.desktop import installed_apps
+from pocketrec_agent.sensors.apps.microphone import recording_pids
 from pocketrec_agent.sensors.apps.shape import by_shape
 from pocketrec_agent.sensors.apps.sockets import own_sockets
 from pocketrec_agent.sensors.apps.traffic import TICK_S, Traffic, is_live
@@ -36,8 +37,9 @@ class LinuxApps(Sensor):
         except OSError as error:
             raise UnavailableError("the system forbids listing sockets") from error
         names = {name for name, traffic in watch.traffic.items() if traffic.live} | (watch.pids.keys() & installed)
+        recording = recording_pids() if watch.datagrams else set()
         return {
-            "active": [_describe(name, installed.get(name), watch) for name in sorted(names)],
+            "active": [_describe(name, installed.get(name), watch, recording) for name in sorted(names)],
             "installed": [
                 classes.entry(name, classes.by_name(name) or classes.by_categories(categories))
                 for name, categories in sorted(installed.items())
@@ -105,15 +107,17 @@ class Watch:
                 self._owners |= dict.fromkeys(_socket_inodes(pid), (name, pid))
 
 
-def _describe(name: str, categories: list[str] | None, watch: Watch) -> Reading:
+def _describe(name: str, categories: list[str] | None, watch: Watch, recording: set[int]) -> Reading:
     traffic = watch.traffic[name]
     receives, sends = watch.steady_udp(name)
     # A UDP socket that lies unused, as a softphone's does between calls, says nothing by its marking.
     marks = {one.dscp for one in traffic.live if one.tcp or receives or sends}
     ports = {port for one in traffic.live for port in (one.remote_port, 0 if one.tcp else one.local_port)}
+    calling = not recording.isdisjoint(watch.pids[name]) and any(one.tcp is None for one in traffic.live)
     shape = traffic.shape(watch.ticks)
     verdict = (
         classes.by_dscp(marks)
+        or (classes.VOICE_STREAM if calling else None)
         or classes.by_name(name)
         or classes.by_categories(categories or ())
         or classes.by_ports(ports)
@@ -122,7 +126,7 @@ def _describe(name: str, categories: list[str] | None, watch: Watch) -> Reading:
         or ((classes.REAL_TIME, "shape: steady UDP one way") if receives != sends and not shape else None)
     )
     measures = traffic.measures(watch.ticks)
-    busy = receives or sends or measures.get("kbps", 0) >= BUSY_KBPS
+    busy = calling or receives or sends or measures.get("kbps", 0) >= BUSY_KBPS
     return classes.entry(name, verdict) | {"open": categories is not None, "busy": busy} | measures
 
 

@@ -33,8 +33,9 @@ class Epoch:
 
     @property
     def time_s(self) -> float | None:
-        day = self.day
-        return day and datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp() + self.second_of_day
+        if self.day is None:
+            return None
+        return datetime(self.day.year, self.day.month, self.day.day, tzinfo=UTC).timestamp() + self.second_of_day
 
 
 def epochs(lines: Iterable[str]) -> Iterator[Epoch]:

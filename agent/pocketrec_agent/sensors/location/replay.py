@@ -106,7 +106,7 @@ def _gpx_point(point: ElementTree.Element) -> Point:
     lat, lon = float(point.get("lat", "")), float(point.get("lon", ""))
     text = {child.tag.rpartition("}")[2]: (child.text or "").strip() for child in point}
     when = datetime.fromisoformat(text["time"]) if text.get("time") else None
-    time_s = when and when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+    time_s = when.replace(tzinfo=when.tzinfo or UTC).timestamp() if when else None
     if text.get("fix") == "none" or (lat, lon) == (0, 0):
         return time_s, None
     if not is_position(lat, lon):
