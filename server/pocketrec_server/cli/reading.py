@@ -1,6 +1,7 @@
 """The flags of every command that reads a user's table."""
 
 import functools
+import sys
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -41,4 +42,4 @@ def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def source(path: Path) -> Any:
-    return click.get_binary_stream("stdin") if str(path) == "-" else path
+    return sys.stdin.buffer if str(path) == "-" else path

@@ -1,5 +1,6 @@
 """`recommend` and `predict`."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -126,7 +127,7 @@ def _write_lists(listings: Iterable[Listing], axes: Sequence[str], offset: int) 
 
 def _write_csv(header: Sequence[str], rows: Iterator[tuple[Any, ...]]) -> None:
     """Nothing is written before the first rows are there, so that a refused request leaves no header behind."""
-    output, first = click.get_binary_stream("stdout"), True
+    output, first = sys.stdout.buffer, True
     while (block := list(islice(rows, _ROWS_PER_WRITE))) or first:
         frame = pl.DataFrame(block, list(header), orient="row", infer_schema_length=None)
         texts = (pl.col(name) for name, kind in frame.schema.items() if kind == pl.String)

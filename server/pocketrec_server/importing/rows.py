@@ -54,6 +54,7 @@ def read_queries(source: Source, layout: Layout, options: ReadOptions, zone: Cal
 def read_items(source: Source, options: ReadOptions) -> Rows:
     """`item`, and those other columns of the table `items` that the source has."""
     table = read_table(source, layouts.ITEMS, options)
+    _refuse_totals(table)
     columns = {"item": values.text(table, "item"), "category": values.label(table, "category")}
     for name in ("title", "description", "opening_hours"):
         columns[name] = values.text(table, name, values.MAX_TEXT_CHARACTERS)
@@ -139,6 +140,13 @@ def _context(table: Table) -> pl.Series:
         return table["context"]
     joined = pl.concat_str(pl.all(), separator=",", ignore_nulls=True).replace("", None)
     return pl.DataFrame(pairs).select("{" + joined + "}").to_series()
+
+
+def _refuse_totals(table: Table) -> None:
+    """Every other kind of table refuses such a row for a cell that it lacks."""
+    totals = table["item"].str.contains(r"(?i)^(grand )?(totals?|sum):?$") & table["title"].is_null()
+    last = table.places == table.places.max()
+    table.refuse(totals & last, "item", "looks like a row of totals: remove it or, if it is an item, give it a title")
 
 
 def _refuse_contradictions(table: Table, frame: pl.DataFrame, key: Sequence[str]) -> None:

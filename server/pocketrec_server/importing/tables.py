@@ -1,20 +1,17 @@
 """The one reader: any source becomes named columns of text, whose rows remember where they came from."""
 
-import codecs
-import gzip
 import io
 import os
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from pocketrec_server.importing.errors import TableError
 from pocketrec_server.importing.formats.cells import Cells
+from pocketrec_server.importing.formats.content import decode, read_bytes
 from pocketrec_server.importing.formats.delimited import read_delimited
 from pocketrec_server.importing.formats.records import LOOKS_LIKE_JSON, read_frame, read_json
 from pocketrec_server.importing.formulas import as_written
@@ -22,20 +19,12 @@ from pocketrec_server.importing.layouts import CONTEXT_PREFIX, DROPPED, Layout, 
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_shared.context import normal
 
-__all__ = ["ReadOptions", "Source", "Table", "read_table"]
+__all__ = ["ReadOptions", "Source", "Table", "read_table", "read_text"]
 
 #: A path, an open binary file, a polars or pandas frame, or a mapping of names to columns.
 Source = Any
-MAX_FILE_BYTES = 2**31
 _SHOWN_CHARACTERS = 60
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 
 @dataclass(frozen=True)
@@ -76,56 +65,30 @@ def read_table(source: Source, layout: Layout, options: ReadOptions) -> Table:
         renames = any("=" in column for column in options.columns)
         layout = layout.with_renamings(options.columns) if renames else layout
         names = [] if renames else [layout.meaning(name) or normal(name) or DROPPED for name in options.columns]
-        if is_path:
-            with Path(source).open("rb") as file:
-                cells = _read_file(file, layout, names, options)
-        else:
-            cells = _read_file(source, layout, names, options) if hasattr(source, "read") else read_frame(source)
+        is_file = is_path or hasattr(source, "read")
+        cells = _read_file(source, layout, names, options) if is_file else read_frame(source)
         frame = _named(cells, layout, names)
     except TableError as error:
         raise TableError(f"{origin}: {error}") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise TableError(f"{origin} cannot be read: {getattr(error, 'strerror', None) or error}") from error
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return Table(origin, layout, options, frame.filter(filled), cells, cells.places.filter(filled))
 
 
-def _read_file(file: Any, layout: Layout, names: Sequence[str], options: ReadOptions) -> Cells:
-    content = _bounded(file)
-    if content.startswith(b"\x1f\x8b"):
-        content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)))
+def read_text(source: Source, encoding: str | None = None) -> str:
+    """A path or an open binary file that holds no table. Its errors do not name the file."""
+    return decode(read_bytes(source), encoding)
+
+
+def _read_file(source: Source, layout: Layout, names: Sequence[str], options: ReadOptions) -> Cells:
+    content = read_bytes(source)
     if content.startswith(_WORKBOOK_MAGIC):
         from pocketrec_server.importing.formats.workbook import read_workbook
 
-        return read_workbook(content, layout, names, options.sheet, MAX_FILE_BYTES)
-    text = _decode(content, options.encoding)
+        return read_workbook(content, layout, names, options.sheet)
+    text = decode(content, options.encoding)
     if not text or text.isspace():
         raise TableError("the file is empty")
     return read_json(text, layout) if LOOKS_LIKE_JSON.match(text) else read_delimited(text, layout, names)
-
-
-def _bounded(file: Any) -> bytes:
-    content = io.BytesIO()
-    while chunk := file.read(1 << 24):
-        if content.write(chunk) and content.tell() > MAX_FILE_BYTES:
-            raise TableError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20:,} MiB: split it")
-    return content.getvalue()
-
-
-def _decode(content: bytes, encoding: str | None) -> str:
-    encoding = next((name for bom, name in _BOMS.items() if content.startswith(bom)), encoding or "utf-8")
-    cure = "name its encoding, as in --encoding cp1252 or --encoding utf-16-le"
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding).read().removeprefix("\ufeff")
-    except LookupError as error:
-        raise TableError(f"--encoding {encoding} is not an encoding of text") from error
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise TableError(f"line {line} is not {encoding.upper()} text: {cure}") from error
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise TableError(f"line {line} has a NUL character: remove it or, if the file is full of them, {cure}")
-    return text
 
 
 def _named(cells: Cells, layout: Layout, given: Sequence[str]) -> pl.DataFrame:

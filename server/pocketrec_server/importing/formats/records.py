@@ -13,8 +13,10 @@ from pocketrec_server.importing.formats.cells import MAX_COLUMNS, Cells
 from pocketrec_server.importing.formats.geojson import feature_records
 from pocketrec_server.importing.layouts import CONTEXT_PREFIX, Layout
 
-LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
-_NEXT_VALUE = re.compile(r"\S")
+#: A line of comment, or a Markdown fence.
+_ASIDE = r"(?:#|//|```).*"
+LOOKS_LIKE_JSON = re.compile(rf"\s*(?:{_ASIDE}\n\s*)*" r'(\{\s*["}]|\[\s*[{\]])')
+_GAP = re.compile(rf"(?:\s+|{_ASIDE})*+")
 
 
 def read_json(text: str, layout: Layout) -> Cells:
@@ -57,8 +59,8 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
     # Numbers stay as they were written, so that an id of twenty digits keeps them all.
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
     line, start, end = 1, 0, 0
-    while found := _NEXT_VALUE.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:

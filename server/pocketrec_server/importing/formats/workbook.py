@@ -9,16 +9,16 @@ import polars as pl
 
 from pocketrec_server.importing.errors import TableError
 from pocketrec_server.importing.formats.cells import TOP_ROWS, Cells, header_index
+from pocketrec_server.importing.formats.content import check_size
 from pocketrec_server.importing.layouts import Layout, plain
 
 
-def read_workbook(content: bytes, layout: Layout, names: Sequence[str], sheet: str | None, max_bytes: int) -> Cells:
+def read_workbook(content: bytes, layout: Layout, names: Sequence[str], sheet: str | None) -> Cells:
     """The sheet that the user names, the one named after the layout, or the only one that has its columns."""
     try:
         if zipfile.is_zipfile(io.BytesIO(content)):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                if sum(member.file_size for member in archive.infolist()) > max_bytes:
-                    raise TableError(f"unpacked, it is larger than the limit of {max_bytes >> 20:,} MiB")
+                check_size(sum(member.file_size for member in archive.infolist()))
         book = fastexcel.read_excel(content)
         wanted = [title for title in book.sheet_names if plain(title) == plain(sheet or layout.kind)]
         if sheet and not wanted:

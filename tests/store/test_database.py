@@ -1,0 +1,88 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from pocketrec_server.settings import Settings, load_settings
+from pocketrec_server.store import releases, schema
+from pocketrec_server.store.database import Store, StoreError
+from pocketrec_server.store.names import ensure_items, ensure_users, user_id
+from pocketrec_shared.release.part import digest
+from pocketrec_shared.settings import SettingsError
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(Settings(tmp_path / "data")) as opened:
+        yield opened
+
+
+def test_the_migrations_make_todays_schema(store):
+    with store.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes")
+def test_files_are_the_owners_alone_and_commits_are_durable(store, tmp_path):
+    with store.write() as connection:
+        assert [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")] == [
+            "wal",
+            2,
+        ]
+    assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
+
+
+def test_a_newer_or_damaged_database_is_refused(store, tmp_path):
+    with store.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StoreError, match="upgrade PocketRec"):
+        Store(Settings(tmp_path / "data"))
+    (tmp_path / "pocketrec.db").write_text("not a database" * 100)
+    with pytest.raises(StoreError, match="not a database"):
+        Store(Settings(tmp_path))
+
+
+def test_a_reader_keeps_its_snapshot(store):
+    with store.read() as reader:
+        assert user_id(reader, "ann") is None
+        with store.write() as writer:
+            ensure_users(writer, ["ann"])
+        assert user_id(reader, "ann") is None
+
+
+def test_indices_stay_dense_under_many_writers(store):
+    def add(number):
+        with store.write() as connection:
+            return ensure_items(connection, ["shared", f"own-{number}"], withheld=False)
+
+    with ThreadPoolExecutor(4) as pool:
+        indices = {index for found in pool.map(add, range(20)) for index in found.values()}
+    assert indices == set(range(21))
+
+
+def test_old_releases_are_pruned_and_a_profile_is_only_its_owners(store):
+    with store.write() as connection:
+        ids = ensure_users(connection, ["ann", "bob"])
+        for number in range(releases.KEPT_RELEASES + 1):
+            model_id = releases.add_model(connection, b"model %d" % number, {}, {}, 0)
+            releases.add_profiles(connection, model_id, [(ids["ann"], b"profile %d" % number)])
+            releases.add_release(connection, model_id, b"catalogue", 0)
+        assert releases.shipped_part(connection, digest(b"profile 1"), ids["ann"]) == b"profile 1"
+        for part, user in (
+            (b"profile 1", ids["bob"]),
+            (b"profile 1", None),
+            (b"profile 0", ids["ann"]),
+            (b"model 0", None),
+        ):
+            assert releases.shipped_part(connection, digest(part), user) is None
+
+
+def test_settings_come_from_the_file_then_the_environment(tmp_path):
+    (tmp_path / "settings.toml").write_text("port = 1\nmqtt_port = 2")
+    settings = load_settings(tmp_path, {"POCKETREC_SERVER_PORT": "3"})
+    assert (settings.port, settings.mqtt_port, settings.host) == (3, 2, "127.0.0.1")
+    (tmp_path / "settings.toml").write_text("prot = 1")
+    with pytest.raises(SettingsError, match="no setting 'prot'"):
+        load_settings(tmp_path, {})
