@@ -14,6 +14,8 @@ from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import Dataset
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.export.release import Release, Repeats
+from pocketrec_server.learning.export.scorer import Scorer
+from pocketrec_server.learning.models.shipping import fit_for_release
 from pocketrec_server.learning.ratings.export import export_predictor
 from pocketrec_shared.context import normal
 from pocketrec_shared.errors import TrainingError
@@ -48,11 +50,19 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
     # The matrices are small, and a sum must not depend on how many threads shared it.
     with threadpool_limits(1, "blas"):
         crowd = Crowd(dataset)
-        weights, quality = learn_weights(dataset, repeats, settings.seed, _within(progress, 0, 0.7))
-        progress("fitting on everything", 0.7)
-        scorer = Blend.fit(crowd, weights, settings.seed)
-        rated = np.isfinite(dataset.events.rating).any()
-        predictor = export_predictor(dataset, settings.seed, _within(progress, 0.8, 0.95)) if rated else None
+        scorer: Scorer
+        if settings.model == "default":
+            weights, quality = learn_weights(dataset, repeats, settings.seed, _within(progress, 0, 0.7))
+            progress("fitting on everything", 0.7)
+            scorer, predictor = Blend.fit(crowd, weights, settings.seed), None
+        else:
+            progress(f"fitting {settings.model}", 0)
+            (scorer, predictor), quality = (
+                fit_for_release(settings.model, crowd, allowed, settings.seed),
+                {"ndcg@10": None},
+            )
+        if predictor is None and np.isfinite(dataset.events.rating).any():
+            predictor = export_predictor(dataset, settings.seed, _within(progress, 0.8, 0.95))
         progress("writing the graphs", 0.95)
         release = Release(crowd, build_catalogue(dataset, 0), scorer, repeats, predictor)
     counts = {"users": len(dataset.users), "items": len(dataset.items), "events": len(dataset.events)}

@@ -23,8 +23,7 @@ class RatingTest:
 
     def judge(self, model: Model, cases: Cases) -> tuple[dict[tuple[str, str], Measure], Outcomes]:
         """Measures by metric and group, and the outcomes for the curves."""
-        answer = model.predict(cases, self.test.item.copy())
-        values, covered = answer if isinstance(answer, Predictions) else (answer, np.ones(len(cases), bool))
+        values, covered = Predictions.of(model.predict(cases, self.test.item.copy()))
         values = np.asarray(values, float)
         if values.shape != (len(cases),) or not np.isfinite(values).all():
             raise EvaluationError(f"predict must give a finite number for each of the {len(cases):,} cases")

@@ -58,6 +58,11 @@ class Predictions(NamedTuple):
     values: Array
     covered: Array
 
+    @classmethod
+    def of(cls, answer: "Predictions | Array") -> "Predictions":
+        """What `Model.predict` gave. A bare array has no fallbacks."""
+        return answer if isinstance(answer, Predictions) else cls(np.asarray(answer), np.ones(np.shape(answer), bool))
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -26,7 +26,7 @@ class CP(TensorModel):
     """
 
     settings: CPSettings = CPSettings(factors=16)
-    grid: ClassVar = {"factors": (8, 16, 32), "penalty": (0.02, 0.05, 0.1, 0.2), "context_penalty": (0.001, 0.01, 0.1)}
+    grid: ClassVar = {"factors": (8, 16, 32), "penalty": (0.02, 0.05, 0.1, 0.2), "context_penalty": (0.01, 0.1, 0.3)}
     signals: tuple[Signal, ...] = ("context",)
 
     def begin(self, rows: Array, rng: np.random.Generator) -> Array:

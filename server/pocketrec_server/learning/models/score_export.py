@@ -10,7 +10,7 @@ from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.extension import Export
 from pocketrec_server.learning.export.value import Value
 from pocketrec_server.learning.models import feedback, ordering
-from pocketrec_server.learning.models.base import Cases, Model
+from pocketrec_server.learning.models.base import Cases, Model, Predictions
 from pocketrec_server.learning.models.votes import HistoryModel
 
 #: A profile holds this many scores of new items, and as many of items that the person knows.
@@ -35,7 +35,7 @@ def export_scores(model: Model, data: Dataset) -> Export:
         top = np.hstack([ordering.best(scores, backed & group, places, TOP_SCORES) for group in groups])
         if model.has("predict") and feedback.is_rated(data.events):
             rows, columns = np.nonzero(top != MISSING)
-            unbacked = ~model.predict(cases.take(rows), top[rows, columns])[1]
+            unbacked = ~Predictions.of(model.predict(cases.take(rows), top[rows, columns])).covered
             top[rows[unbacked], columns[unbacked]] = MISSING
         return top, np.take_along_axis(scores, top, axis=1).astype(np.float32)
 

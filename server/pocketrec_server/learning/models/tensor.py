@@ -15,7 +15,7 @@ from pocketrec_server.learning.models.feedback import Targets
 class TensorSettings(DescentSettings):
     #: Off, the prediction is the product alone: no mean and no biases.
     biases: bool = True
-    context_penalty: float = 0.01
+    context_penalty: float = 0.1
 
 
 @dataclass(frozen=True)
