@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
-from pocketrec_shared.ranking.ranker import Person, Ranker
-
 from pocketrec_agent.identity import is_kiosk
 from pocketrec_agent.moments import Context, Position, Time, stated_moment
 from pocketrec_agent.releases.installed import Installed
@@ -18,6 +16,7 @@ from pocketrec_agent.store.database import FILE, Database
 from pocketrec_agent.store.history import History, read_history
 from pocketrec_shared.options import ListOptions, build_query
 from pocketrec_shared.ranking.query import Feedback, Query
+from pocketrec_shared.ranking.ranker import Person, Ranker
 from pocketrec_shared.ranking.results import Listing, WhyNot
 from pocketrec_shared.release.part import Part
 
@@ -118,7 +117,7 @@ class Recommender:
 
     @cached_property
     def _recorder(self) -> "Recorder":
-        from pocketrec_agent.recorder import Recorder  # It imports sqlite-utils, which a list can do without.
+        from pocketrec_agent.recorder import Recorder  # A list alone can do without what it imports.
 
         return Recorder(self._settings, self._opened())
 

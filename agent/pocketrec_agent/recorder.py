@@ -4,6 +4,7 @@ from pocketrec_agent.clock import Stamp
 from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import is_kiosk
 from pocketrec_agent.moments import Context, Position, Time, stated_moment
+from pocketrec_agent.releases.installed import Installed
 from pocketrec_agent.sensing.current import outgoing_moment
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
@@ -11,11 +12,12 @@ from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import Outbox
 from pocketrec_shared.actions import Action
 from pocketrec_shared.context import normal
-from pocketrec_shared.errors import QueryError
+from pocketrec_shared.errors import QueryError, ReleaseError
 from pocketrec_shared.ranking.query import Feedback
 from pocketrec_shared.sync.events import MAX_AHEAD_S, MAX_ITEM_CHARS, text
 
 ACTIONS = {action.name.lower(): action for action in Action if action != Action.VISIT} | {"rating": Action.RATE}
+_USUAL_SPAN = 4.0
 
 
 class Recorder:
@@ -40,9 +42,11 @@ class Recorder:
             raise QueryError("that time is in the future: feedback tells of what has happened")
         item = text(item, "the item", MAX_ITEM_CHARS).strip()
         feedback = Feedback(item, _action(action, rating), None if rating is None else float(rating), moment)
+        if feedback.rating is not None:
+            self._check_rating(feedback.rating)
         kiosk = is_kiosk(settings.data_dir)
         outgoing = outgoing_moment(moment, settings.data_dir, settings.sensing, kiosk=kiosk)
-        with self._database.write():
+        with self._database.write_promptly():
             if kiosk:
                 self._journal.forget_if_idle(now.time_s, settings.kiosk_idle_s)
             self._journal.record(feedback, outgoing, stamp, now.time_s)
@@ -58,6 +62,16 @@ class Recorder:
         if is_kiosk(self._settings.data_dir):
             raise AgentError("a kiosk is anonymous, so it has nothing to share")
         self._journal.share(on, Stamp.now())
+
+    def _check_rating(self, rating: float) -> None:
+        """A slip such as 45 for 4.5 would stretch everybody's scale. The ratings so far may not span all of it."""
+        try:
+            *_, lowest, highest = Installed(self._settings.data_dir).open()["model"].arrays["rating_scale"]
+        except (KeyError, ReleaseError):
+            return
+        margin = max(highest - lowest, _USUAL_SPAN)
+        if not lowest - margin <= rating <= highest + margin:
+            raise QueryError(f"ratings here run from {lowest:g} to {highest:g}, so {rating:g} was not recorded")
 
 
 def _action(name: str | None, rating: float | None) -> Action:

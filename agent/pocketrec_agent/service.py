@@ -39,6 +39,10 @@ def run_service(settings: Settings, stop: threading.Event) -> None:
     try:
         with Database(settings.data_dir) as database:
             database.set("connected", False)
+            if settings.sensing.notify_every_s:
+                from pocketrec_agent.notifications import notify_of_changes  # It imports the ranker.
+
+                threading.Thread(target=notify_of_changes, args=[settings, stop], name="notify", daemon=True).start()
             while not stop.is_set():
                 _Service(settings, database, Identity.joined(settings)).run(stop)
     finally:

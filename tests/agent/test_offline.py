@@ -154,6 +154,7 @@ def test_installing_again_mends_a_damaged_part(agent, packs):
         (["feedback", "i1", "--action", "rate"], "needs a rating"),
         (["feedback", "i1", "--rating", "nan"], "rating"),
         (["feedback", "i1", "--time", "2999-01-01"], "future"),
+        (["feedback", "i1", "--rating", "45"], "ratings here run from"),
         (["undo"], "no feedback"),
         (["sync"], "join"),
         (["join", "hello"], "no invitation"),

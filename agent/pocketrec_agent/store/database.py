@@ -1,14 +1,19 @@
 """The connection, its transactions and single values. A list reads through here, so it imports only sqlite3."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pocketrec_agent.errors import StoreError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 SCHEMA_VERSION = 1
 FILE = "agent.db"
@@ -21,6 +26,7 @@ class Database:
     def __init__(self, data_dir: Path) -> None:
         self._path = data_dir / FILE
         self._turn = threading.RLock()
+        self._flush_waiting = threading.Lock()
         if not self._path.exists():
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._path.touch(mode=0o600)  # SQLite gives its journal the same mode.
@@ -50,6 +56,20 @@ class Database:
                 self.connection.execute("BEGIN IMMEDIATE")
                 yield
 
+    @contextmanager
+    def write_promptly(self) -> Iterator[None]:
+        """As `write`, for a person who is waiting: the commit survives a crash at once, and a power cut as soon as
+        another thread has flushed it, which takes an SD card many times as long as a list."""
+        with self._using():
+            self.connection.execute("PRAGMA synchronous=NORMAL")
+            try:
+                with self.write():
+                    yield
+            finally:
+                self.connection.execute("PRAGMA synchronous=FULL")
+        if self._flush_waiting.acquire(blocking=False):  # Otherwise the flush that is about to begin covers this too.
+            self._flusher.submit(self._flush_log)
+
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         with self._using():
             return self.connection.execute(sql, parameters).fetchall()
@@ -76,6 +96,19 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @cached_property
+    def _flusher(self) -> "Executor":
+        """Python waits for its work before it exits."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(1, "flush")
+
+    def _flush_log(self) -> None:
+        self._flush_waiting.release()
+        # SQLite holds no lock on its log, so closing it here is safe. It removes the log only after flushing it.
+        with suppress(FileNotFoundError), self._path.with_name(f"{FILE}-wal").open("r+b") as log:
+            os.fsync(log.fileno())
 
     @contextmanager
     def _using(self) -> Iterator[None]:

@@ -7,14 +7,17 @@ those events never change again. Later ones have never left, and can still be co
 import secrets
 import time
 from collections.abc import Callable, Sequence
-
-import sqlite_utils
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pocketrec_agent.clock import Stamp
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.queued import queued_events
 from pocketrec_shared.sync.events import MAX_SEQ, Json, parse_event, to_json
 from pocketrec_shared.sync.messages import MAX_BATCH_EVENTS, MAX_PACKET_BYTES, Batch
+
+if TYPE_CHECKING:
+    import sqlite_utils
 
 KEEP_S = 30 * 86_400
 CLOCK_TOLERANCE_S = 120
@@ -38,25 +41,29 @@ _DROP_ORDER = (
 class Outbox:
     def __init__(self, database: Database, max_events: int, clock: Callable[[], float] = time.time) -> None:
         self.database = database
-        self._db = sqlite_utils.Database(database.connection, execute_plugins=False)
         self._max_events = max_events
         # Numbers go on from the millisecond of opening. A folder restored from an older copy would otherwise give new
         # events the numbers of old ones, and the server would take them for repeats.
         self._lowest_seq = int(clock() * 1000)
 
+    @cached_property
+    def _db(self) -> "sqlite_utils.Database":
+        """Imported late: it brings pandas wherever that is installed, and a person waits for `add`."""
+        import sqlite_utils
+
+        return sqlite_utils.Database(self.database.connection, execute_plugins=False)
+
     def add(self, events: Sequence[tuple[Stamp, Json]]) -> int:
         """Queues the bodies in one commit, and gives the last one's sequence number. ProtocolError for a bad one."""
         with self.database.write():
             seq = 0
-            self._db.execute(
-                "UPDATE sqlite_sequence SET seq = :lowest WHERE seq < :lowest", {"lowest": self._lowest_seq}
-            )
+            self.database.rows("UPDATE sqlite_sequence SET seq = ? WHERE seq < ?", self._lowest_seq, self._lowest_seq)
             for stamp, body in events:
                 time_s = self.true_time(stamp)
                 parse_event(body | {"seq": MAX_SEQ, "time": time_s})
                 insert = "INSERT INTO outbox (kind, body, time_s, boot, uptime_s) VALUES (?, ?, ?, ?, ?)"
                 row = [body["kind"], to_json(body), time_s, stamp.boot, stamp.uptime_s]
-                seq = self._db.execute(insert, row).lastrowid or 0
+                seq = self.database.connection.execute(insert, row).lastrowid or 0
             # Counting the rows reads them all, so it is done once in a thousandth of the cap.
             if seq % max(1, self._max_events // 1000) < len(events):
                 self._keep_within_cap()
@@ -67,7 +74,7 @@ class Outbox:
         with self.database.write():
             unsent = seq > int(self.database.get("sent", 0))
             if unsent:
-                self._db.table("outbox").delete_where("seq = ?", [seq])
+                self.database.rows("DELETE FROM outbox WHERE seq = ?", seq)
             return unsent
 
     def next_batch(self) -> Batch | None:
