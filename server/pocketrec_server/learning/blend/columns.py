@@ -29,4 +29,4 @@ class Columns:
         return Columns(self.names, self.values[rows])
 
     def weighted(self, weights: Mapping[str, float]) -> Value:
-        return self.values @ [weights.get(name, 0.0) for name in self.names]
+        return self.values.dot([weights.get(name, 0.0) for name in self.names])

@@ -108,9 +108,10 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
     # The items that speak most for this person, or most against, are the sources of all further signals.
     _, sources = (affinity + 4 * (recent + against)).top(_SOURCES)
     items, liking, disliking, lately = own.item[sources], affinity.sqrt()[sources], against[sources], recent[sources]
+    against_some = disliking > 0
     dense = _from_item_pairs(g, items, liking, disliking, lately)
-    topics = _topics(g, items, liking * (1 + 2 * lately), disliking)
-    similar = _rough_content(g, topics.take(0, 1)) * rough["content"]
+    topics = _topics(g, items, liking * (1 + 2 * lately))
+    similar = _rough_content(g, topics) * rough["content"]
     for name in DENSE:
         similar += dense[name] * rough[name]
     prior = {
@@ -125,7 +126,8 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
     known = table["known"].sum()
     return {
         "person_vector": _vector(g, items, affinity[sources], disliking),
-        "person_topics": topics,
+        "liked_topics": topics,
+        "disliked_topics": _topics(g, items[against_some], disliking[against_some]),
         "person_gates": g.stack([total.log1p(), 1 - (known + 1) / (total + 1)]),
         "person_newest_s": newest_s,
         "own_item": own.item,
@@ -152,7 +154,7 @@ def clock(local_s: Value) -> Value:
     angle = (local_s % DAY_S).real().new_axis() * (2 * np.pi / DAY_S)
     # 1970 began on a Thursday.
     weekend = ((local_s + 3 * DAY_S) % (7 * DAY_S) >= 5 * DAY_S).where(1, -1)
-    return local_s.graph.concat([(angle + [0, np.pi / 2]).op("Sin"), weekend.new_axis()], 1)
+    return local_s.graph.concat([(angle + np.array([0, np.pi / 2])).op("Sin"), weekend.new_axis()], 1)
 
 
 def _only(criterion: str, weights: Mapping[str, float]) -> dict[str, float]:
@@ -175,7 +177,7 @@ def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Valu
     residual = direction = ((confidence + 1) * ((affinity > 0).real() - disliking / 2)) @ rows
     vector, size = residual * 0, residual @ residual
     for _ in range(_SOLVER_STEPS):
-        product = system @ direction
+        product = direction @ system
         step = size / (direction @ product + 1e-20)
         vector, residual = vector + step * direction, residual - step * product
         before, size = size, residual @ residual
@@ -185,7 +187,7 @@ def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Valu
 
 def _from_item_pairs(g: Builder, items: Value, liking: Value, disliking: Value, lately: Value) -> dict[str, Value]:
     def spread(columns: Value, weights: Value, sources: Value) -> Value:
-        return summed(g, item_count(g), columns, weights * sources.new_axis()).log1p()
+        return summed(g, item_count(g), columns, weights * sources.new_axis()).sqrt()
 
     neighbours = read_rows(g, "neighbour", items, NEIGHBOURS)
     _, newest = lately.top(_RECENT)
@@ -202,13 +204,11 @@ def _from_item_pairs(g: Builder, items: Value, liking: Value, disliking: Value, 
     }
 
 
-def _topics(g: Builder, items: Value, liking: Value, disliking: Value) -> Value:
-    """[terms, 2]: the words of what the person likes and dislikes, each of at most unit length."""
+def _topics(g: Builder, items: Value, strength: Value) -> Value:
+    """[terms]: the words of some items, as a vector of at most unit length."""
     terms, weights = read_rows(g, "topic", items, TOPIC_TERMS)
-    sums = g.stack(
-        [summed(g, g["term_idf"].size() + 1, terms, weights * side.new_axis()) for side in (liking, disliking)]
-    )
-    return (sums / (sums.reduce("SumSquare", 1, keep=True) + 0.25).sqrt()).transposed()
+    sums = summed(g, g["term_idf"].size() + 1, terms, weights * strength.new_axis())
+    return sums / (sums @ sums + 0.25).sqrt()
 
 
 def _rough_content(g: Builder, liked: Value) -> Value:

@@ -8,21 +8,18 @@ from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, NO_TIME
 from pocketrec_server.learning.sparse import matrix, scaled_rows, top_entries, with_values
 
 SUCCESSORS = 24
-#: Among this many people, that one or two have chosen an item points at nobody.
-CROWD_TO_HIDE_IN = 100
 #: Popularity ships in steps of this size, on a logarithmic scale.
 STEP = 1 / 16
 _NEXT_WITHIN_S = 24 * 3600
 
 
 def popularity(crowd: Crowd) -> Array:
-    """uint8 [items, 4]: people, their repeats, and people lately on two scales of time."""
+    """uint8 [items, 4]: people, their repeats, and people lately on two scales of time. 0 for under three people."""
     events, items = crowd.events, crowd.shape[1]
     common = crowd.people >= MIN_CONTRIBUTORS
-    hidden_in_crowd = np.count_nonzero(np.diff(crowd.liking.indptr)) >= CROWD_TO_HIDE_IN
     anonymous = crowd.people - crowd.named_people
     strength = (crowd.affinity.sum(axis=0) + anonymous) / np.maximum(crowd.people, 1)
-    columns = [crowd.people * (common | hidden_in_crowd), 4 * strength * common]
+    columns = [crowd.people, 4 * strength]
     timed = events.take(events.time_s != NO_TIME)
     for share in (0.25, 0.04):
         lately = np.zeros(items)
@@ -33,8 +30,8 @@ def popularity(crowd: Crowd) -> Array:
             named = timed.user != MISSING
             each = matrix(timed.user[named], timed.item[named], weight[named], crowd.shape)
             lately = each.tanh().sum(axis=0) + np.bincount(timed.item[~named], weight[~named], items)
-        columns.append(2 * lately * common)
-    return np.round(np.log1p(np.column_stack(columns)) / STEP).clip(0, 255).astype(np.uint8)
+        columns.append(2 * lately)
+    return np.round(np.log1p(np.column_stack(columns) * common[:, None]) / STEP).clip(0, 255).astype(np.uint8)
 
 
 def successors(crowd: Crowd) -> sparse.csr_array:

@@ -65,7 +65,7 @@ def explain(
     neighbours, likeness = read_rows(g, "neighbour", items, NEIGHBOURS)
     source_pull, source = _strongest(neighbours, likeness * g["own_liking"][g["own_slot"][neighbours]])
     terms, weights = read_rows(g, "topic", items, TOPIC_TERMS)
-    _, term = _strongest(terms, weights * g["person_topics"][terms].take(0, 2))
+    _, term = _strongest(terms, weights * g["liked_topics"][terms])
     placed = ~g["item_lat"][items].is_nan()
     facts = {
         "often": occasions >= 3,

@@ -73,7 +73,9 @@ class Blend:
             signals = scoring.signals(items)
             return Scored(
                 parts=network.parts(signals.values) * tilt,
-                explain=lambda rows: explain(scoring, signals, items, rows, lambda trial: network.parts(trial) @ tilt),
+                explain=lambda rows: explain(
+                    scoring, signals, items, rows, lambda trial: network.parts(trial).dot(tilt)
+                ),
                 trusted=signals["friends"] > 0,
             )
 

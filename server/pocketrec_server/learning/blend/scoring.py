@@ -66,18 +66,17 @@ class Scoring:
         weight, stated = g["event_weight"], g["context_own"] > 0
         importance = g["context_weight"] * stated.real()
         agrees = (g["event_context"].equals(g["context_own"]) & stated).real()
-        # The last column keeps the product defined for a person whose events have no context.
         now = clock((g["time_s"] + g["utc_offset_s"]).reshape(1)) * g["has_time"].real()
         clocks = g["event_clock"] * now
         same_kind_of_day = clocks.span(2, axis=1).relu()
         agrees, importance = g.concat([agrees, same_kind_of_day], 1), g.concat([importance, [0]])
-        mismatch = agrees @ importance - importance.sum()
+        mismatch = agrees.dot(importance) - importance.sum()
         has_context = (importance.sum() > 0).real()
         squared = squared_km(g["event_point"], self.asked.here)
         kernels = {
             "in_context": mismatch.exp() * has_context,
             "in_same_context": (3 * mismatch).exp() * has_context,
-            "at_this_hour": (clocks @ [4.0, 4.0, 0.6] - 4.6).exp() * (clocks @ [0.0, 0.0, 1.0]).op("Abs"),
+            "at_this_hour": (clocks.dot([4.0, 4.0, 0.6]) - 4.6).exp() * clocks.take(2, 1).op("Abs"),
             "from_here": self.located / (squared / 0.03**2 + 1),
             "from_around": self.located / (squared / 1.5**2 + 1),
         }
@@ -132,7 +131,9 @@ class Scoring:
         edges = np.log(_FARTHEST_KM / np.array(BAND_EDGES_KM))
         bands = (closeness.new_axis() - edges[1:]).relu().at_most(-np.diff(edges))
         terms, term_weights = read_rows(g, "topic", items, TOPIC_TERMS)
-        content = content_signal((term_weights.new_axis(1) @ g["person_topics"][terms]).reshape(-1, 2) * [1, -1])
+        liked, disliked = (
+            content_signal((term_weights * g[f"{side}_topics"].at(terms)).sum(1)) for side in ("liked", "disliked")
+        )
         shares, usual = self.context_shares(slots)
         last_s = g["own_last_s"][slots]
         haunts = squared_km(g["item_point"].take(items, 1).new_axis(), g["haunt_point"])
@@ -144,12 +145,14 @@ class Scoring:
             "partner_of_here": self._from_here("partner", PARTNERS, items, 20),
             "neighbour_of_here": self._from_here("neighbour", NEIGHBOURS, items, 10),
             "is_here": items.equals(self.here).real(),
-            "content_of_new": content.take(0, 1) * g["item_scale"][items].equals(0).real(),
+            "content": liked,
+            "unlike_content": -disliked,
+            "content_of_new": liked * g["item_scale"][items].equals(0).real(),
             "interest": g.when(g["interest_term"].size() > 0, lambda: self._interest()[items], lambda: closeness * 0),
             "freshness": (last_s > NO_TIME).real() * (self._hours_since(last_s) + 1) ** -0.3,
-            "context_lift": (shares / usual).log() @ self._importance,
-            "own_street": (0.4**2 / (haunts + 0.4**2) @ g["haunt_weight"] * 30).log1p(),
-            "own_town": (15.0**2 / (haunts + 15.0**2) @ g["haunt_weight"] * 10).log1p(),
+            "context_lift": (shares / usual).log().dot(self._importance),
+            "own_street": ((30 * 0.4**2 / (haunts + 0.4**2)).dot(g["haunt_weight"])).log1p(),
+            "own_town": ((10 * 15.0**2 / (haunts + 15.0**2)).dot(g["haunt_weight"])).log1p(),
             "closeness": closeness,
             "placeless": g["item_farthest"][items].equals(PLACELESS_KM**2).real() * self.located,
             # Below 0 where the link is less than four times what the item needs.
@@ -175,7 +178,6 @@ class Scoring:
                 Columns(OWN_TABLE, g["own_table"][slots]),
                 self._own_likeness.rows(slots),
                 Columns(KINDS, g["vote_table"][g["vote_slot"][items]]),
-                Columns(("content", "unlike_content"), content),
                 Columns(BANDS, bands),
                 Columns.of(g, vectors),
                 Columns(gate_names, gates.op("Expand", g.concat([items.size(), [len(gate_names)]]))),
@@ -190,4 +192,4 @@ class Scoring:
 
     def _from_here(self, pairs: str, width: int, items: Value, scale: float) -> Value:
         others, weights = read_rows(self.g, pairs, self.here, width)
-        return (items.to(np.int32).new_axis().equals(others).real() @ (weights.reshape(-1) * scale)).log1p()
+        return ((weights * scale) @ others.reshape(-1, 1).equals(items.to(np.int32)).real()).reshape(-1).log1p()

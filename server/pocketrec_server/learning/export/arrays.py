@@ -37,7 +37,7 @@ def read_rows(g: Builder, name: str, rows: Value, width: int | None) -> tuple[Va
     else:
         entries = first + np.arange(width)
     entries = (entries < end).where(entries, -1)
-    return g[f"{name}_column"][entries], g[f"{name}_weight"][entries].real()
+    return g[f"{name}_column"].at(entries), g[f"{name}_weight"].at(entries).real()
 
 
 def summed(g: Builder, size: Value, columns: Value, weights: Value) -> Value:

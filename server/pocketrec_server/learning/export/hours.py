@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -62,7 +62,7 @@ def _expand(schedule: Schedule, first_day: int, days: int) -> Array | None:
 
     zone = ZoneInfo(schedule.timezone) if schedule.timezone else None
     first_s, rows = first_day * DAY_S, []
-    span = [datetime.fromtimestamp(time_s, UTC) for time_s in (first_s, first_s + days * DAY_S)]
+    span = [datetime.fromtimestamp(time_s, ZoneInfo("UTC")) for time_s in (first_s, first_s + days * DAY_S)]
     try:
         hours = opening_hours.OpeningHours(schedule.rule, timezone=zone, coords=schedule.position)
     except opening_hours.ParserError:

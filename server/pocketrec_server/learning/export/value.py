@@ -54,6 +54,11 @@ class Value:
     def __matmul__(self, other: "Operand") -> "Value":
         return self.op("MatMul", self.like(other))
 
+    def dot(self, vector: "Operand") -> "Value":
+        """A matrix times a vector. Given the vector itself, onnxruntime multiplies row by row, ten times slower."""
+        column = vector.new_axis() if isinstance(vector, Value) else np.reshape(vector, (-1, 1))
+        return (self @ column).reshape(-1)
+
     __radd__ = __add__
     __rmul__ = __mul__
 
@@ -97,6 +102,10 @@ class Value:
     def take(self, positions: "Operand", axis: int) -> "Value":
         masked = isinstance(positions, Value) and positions.dtype == bool
         return self.op("Compress" if masked else "Gather", positions, axis=axis)
+
+    def at(self, positions: "Value") -> "Value":
+        """`self[positions]` for a vector and thousands of positions: GatherElements is five times as fast as Gather."""
+        return self.op("GatherElements", positions.reshape(-1)).op("Reshape", positions.shape(), allowzero=1)
 
     def span(self, start: "Value | int", stop: "Value | int" = END, axis: int = 0) -> "Value":
         ends = [end.reshape(1) if isinstance(end, Value) else [end] for end in (start, stop)]
