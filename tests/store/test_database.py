@@ -5,6 +5,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from pocketrec_server.importing.importer import import_table
+from pocketrec_server.importing.options import ReadOptions
 from pocketrec_server.settings import Settings, load_settings
 from pocketrec_server.store import releases, schema
 from pocketrec_server.store.database import Store, StoreError
@@ -19,7 +21,8 @@ def store(tmp_path):
         yield opened
 
 
-def test_the_migrations_make_todays_schema(store):
+def test_the_migrations_make_todays_schema_and_an_import_keeps_it(store):
+    import_table(store, "events", {"user": "ab", "item": "cd"}, ReadOptions(), 0)
     with store.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 

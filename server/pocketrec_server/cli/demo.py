@@ -96,7 +96,9 @@ def _show(title: str, lines: list[dict[str, Any]]) -> None:
         (f"{rank:>4}", "*" * line["skyline"], line["title"], line["category"], "; ".join(line["reasons"]))
         for rank, line in enumerate(lines, 1)
     ]
-    echo_table((), rows or [("   Nothing can be offered then.",)])
+    echo_table((), rows)
+    if not rows:
+        _say("Nothing can be offered then.")
 
 
 def _heading(text: str) -> None:

@@ -25,7 +25,7 @@ from pocketrec_shared.cli.options import pairs_option
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed and data give the same model."
 )
 @click.pass_obj
-def train(settings: Settings, **train_settings: Any) -> None:
+def train(settings: Settings, /, **train_settings: Any) -> None:
     """Fit a model to everything stored, test it, and make it the current release. If that fails, nothing changes."""
 
     def on_wait() -> None:

@@ -16,5 +16,5 @@ def id_as_text(ids: pl.Expr) -> pl.Expr:
     return pl.when(ids.str.contains(r"^=|[(|!]")).then(as_text(ids)).otherwise(ids).name.keep()
 
 
-def as_written(cells: pl.Expr) -> pl.Expr:
-    return cells.str.replace(f"^'({_FORMULA})", "$1")
+def as_written(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(f"^'({_FORMULA})", "$1") if cells.str.starts_with("'").any() else cells

@@ -1,5 +1,6 @@
 """An import: all of a file goes into the database, or none of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -31,11 +32,11 @@ class ImportReport:
 def import_table(store: Store, kind: str, source: Source, options: ReadOptions, now_s: int) -> ImportReport:
     """The whole source is checked before the database is touched, so that devices wait no longer than they must."""
     checked = rows.READERS[kind](source, options)
-    add = {
+    adders: dict[str, Callable[..., tuple[int, int]]] = {
         "events": partial(imports.add_events, now_s=now_s),
         "items": imports.add_items,
         "trust": imports.add_trust,
         "tags": imports.add_tags,
-    }[kind]
+    }
     with store.write() as connection:
-        return ImportReport(checked, *add(connection, checked.frame))
+        return ImportReport(checked, *adders[kind](connection, checked.frame))

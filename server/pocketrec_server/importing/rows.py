@@ -106,7 +106,7 @@ READERS = {"items": read_items, "events": read_events, "trust": read_trust, "tag
 
 def files_in(folder: Path) -> dict[str, Path]:
     """The files named after a kind of table, such as `events.csv` and `items.geojson`."""
-    files = {}
+    files: dict[str, Path] = {}
     for kind in READERS:
         found = sorted(path for path in folder.iterdir() if path.name.lower().startswith(f"{kind}."))
         if len(found) > 1:
@@ -131,7 +131,7 @@ def _context(table: Table) -> pl.Series:
     columns = {name.removeprefix(CONTEXT_PREFIX): name for name in table.other_columns}
     if len(columns) > MAX_CONTEXT_COLUMNS:
         raise TableError(f"{table.origin} has {len(columns)} columns of context: the limit is {MAX_CONTEXT_COLUMNS}")
-    pairs = []
+    pairs: list[pl.Series] = []
     for name in sorted(columns):
         value = values.label(table, columns[name], values.MAX_TEXT_CHARACTERS)
         pair = value.to_frame(name).to_struct().struct.json_encode().str.slice(1).str.head(-1)

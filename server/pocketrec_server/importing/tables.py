@@ -92,12 +92,12 @@ def _read_file(source: Source, layout: Layout, names: Sequence[str], options: Re
 
 
 def _named(cells: Cells, layout: Layout, given: Sequence[str]) -> pl.DataFrame:
-    body = cells.body.select(as_written(pl.all().str.strip_chars()).replace("", None))
-    headers = pl.select(as_written(pl.lit(pl.Series(cells.headers, dtype=pl.String)).str.strip_chars())).to_series()
-    names = list(given) or layout.names(headers.to_list())
+    body = cells.body.select(pl.all().str.strip_chars().replace("", None))
+    headers = as_written(pl.Series(cells.headers, dtype=pl.String).str.strip_chars()).to_list()
+    names = list(given) or layout.names(headers)
     for key, _ in layout.renamed:
         if key not in map(plain, headers):
-            raise TableError(f"--columns names the header {key!r}, but the file has {_listed(headers.to_list())}")
+            raise TableError(f"--columns names the header {key!r}, but the file has {_listed(headers)}")
     if len(names) > body.width:
         raise TableError(f"--columns names {len(names)} columns, and the file has {body.width}")
     if missing := [name for name in layout.required if name not in names]:
@@ -112,7 +112,7 @@ def _named(cells: Cells, layout: Layout, given: Sequence[str]) -> pl.DataFrame:
             place = cells.places[column.is_not_null().arg_true()[0]]
             raise TableError(f"{cells.unit} {place} has a value in column {index + 1}, which has no header")
         if name not in ("", DROPPED):
-            columns[name] = column
+            columns[name] = as_written(column)
     known = Counter(name.removeprefix(CONTEXT_PREFIX) if name not in layout.columns else (name,) for name in names)
     for twice, count in known.items():
         if count > 1 and twice not in ("", DROPPED) and (layout.has_context or isinstance(twice, tuple)):

@@ -35,11 +35,13 @@ def insert_frame(connection: Connection, table: Table, frame: pl.DataFrame, *, k
     row = f"({','.join(['?' if connection.dialect.paramstyle == 'qmark' else '%s'] * len(names))})"
     changes = ",".join(f"{name}=excluded.{name}" for name in names)
     ending = f"ON CONFLICT ({','.join(key)}) DO UPDATE SET {changes}" if key else ""
+    # Else SQLite copies each page that a statement touches, in case it has to undo that one statement alone.
+    verb = "INSERT OR FAIL" if connection.dialect.name == "sqlite" else "INSERT"
     for piece in frame.iter_slices(_ROWS_PER_SLICE):
         cells = np.empty(piece.shape, object)
         for index, column in enumerate(piece):
             cells[:, index] = column.to_list()
         for start in range(0, len(cells), _ROWS_PER_INSERT):
             rows = cells[start : start + _ROWS_PER_INSERT]
-            statement = f"INSERT INTO {table.name} ({','.join(names)}) VALUES {','.join([row] * len(rows))} {ending}"
+            statement = f"{verb} INTO {table.name} ({','.join(names)}) VALUES {','.join([row] * len(rows))} {ending}"
             connection.exec_driver_sql(statement, tuple(rows.ravel().tolist()))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Table, bindparam, or_, select, update
+from sqlalchemy import Table, bindparam, func, or_, select, update
 
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection, take_turn
@@ -34,7 +34,7 @@ def add_events(connection: Connection, rows: pl.DataFrame, now_s: int) -> tuple[
         rows = rows.filter(pl.int_range(pl.len()).over("identity") >= pl.col("times").fill_null(0))
         rows = rows.drop("identity", "times")
     if len(rows):
-        insert_frame(connection, events, rows)
+        _insert_events(connection, rows)
         count_arrivals(connection, now_s, imported=len(rows))
         _approve(connection, rows["item_id"])
     return len(rows), 0
@@ -66,6 +66,18 @@ def add_tags(connection: Connection, rows: pl.DataFrame) -> tuple[int, int]:
     if added:
         note_items_changed(connection)
     return added, 0
+
+
+def _insert_events(connection: Connection, rows: pl.DataFrame) -> None:
+    # Building an index from sorted rows beats growing it. PostgreSQL would hold readers up meanwhile.
+    stored = connection.scalar(select(func.max(schema.events.c.id))) or 0
+    rebuilding = connection.dialect.name == "sqlite" and len(rows) > stored
+    rebuilt = [index for index in schema.events.indexes if rebuilding and not index.unique]
+    for index in rebuilt:
+        index.drop(connection)
+    insert_frame(connection, schema.events, rows)
+    for index in rebuilt:
+        index.create(connection)
 
 
 def _merge(connection: Connection, table: Table, rows: pl.DataFrame) -> tuple[int, int]:

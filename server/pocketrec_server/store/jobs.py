@@ -31,7 +31,7 @@ class Job:
 
 def add_job(connection: Connection, kind: Kind, settings: Mapping[str, Any], state: State, now_s: int) -> Job:
     insert = jobs.insert().values(kind=kind, state=state, settings=settings, created_s=now_s, progress=0.0)
-    job = Job(*connection.execute(insert.returning(jobs)).one())
+    job = Job(**connection.execute(insert.returning(jobs)).mappings().one())
     connection.execute(delete(jobs).where(jobs.c.id <= job.id - KEPT_JOBS, ~_UNFINISHED))
     return job
 

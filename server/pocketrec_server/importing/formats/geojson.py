@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pocketrec_server.importing.errors import TableError
@@ -112,7 +112,7 @@ def _values(keys: Record, key: str) -> list[str]:
     return [value for value in values if value not in ("", "no")]
 
 
-def _centre(geometry: Any, number: int) -> Mapping[str, float]:
+def _centre(geometry: Any, number: int) -> Record:
     """The middle of the box around a geometry."""
     try:
         points = list(_points(geometry))
