@@ -32,7 +32,7 @@ class Database:
             self._path.touch(mode=0o600)  # SQLite gives its journal the same mode.
         with self._using():
             self.connection = sqlite3.connect(
-                self._path, _BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+                self._path, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             # A commit that a power cut took back would let its sequence numbers be used twice.
             self.connection.execute("PRAGMA synchronous=FULL")
