@@ -145,7 +145,7 @@ def _context(table: Table) -> pl.Series:
 def _refuse_totals(table: Table) -> None:
     """Every other kind of table refuses such a row for a cell that it lacks."""
     totals = table["item"].str.contains(r"(?i)^(grand )?(totals?|sum):?$") & table["title"].is_null()
-    last = table.places == table.places.max()
+    last = pl.int_range(len(table), eager=True) == len(table) - 1
     table.refuse(totals & last, "item", "looks like a row of totals: remove it or, if it is an item, give it a title")
 
 

@@ -7,7 +7,8 @@ from sqlalchemy import Table, func, select
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection, take_turn, upsert
 
-_NAMES_PER_QUERY = 5000
+#: For more, reading the whole table is quicker than naming each.
+_FEW_NAMES = 5000
 
 
 def user_id(connection: Connection, name: str) -> int | None:
@@ -40,8 +41,7 @@ def ensure_items(connection: Connection, names: Iterable[str], *, withheld: bool
 
 
 def _known(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, int]:
-    ids: dict[str, int] = {}
-    for start in range(0, len(names), _NAMES_PER_QUERY):
-        query = select(table.c.name, table.c.id).where(table.c.name.in_(names[start : start + _NAMES_PER_QUERY]))
-        ids.update((name, number) for name, number in connection.execute(query))
-    return ids
+    query, wanted = select(table.c.name, table.c.id), set(names)
+    if len(names) <= _FEW_NAMES:
+        query = query.where(table.c.name.in_(names))
+    return {name: number for name, number in connection.execute(query).all() if name in wanted}
