@@ -71,6 +71,18 @@ def test_both_equal_brute_force_on_dense_baskets(seed):
     assert list(top_utility_itemsets(baskets, 25)) == best_by_brute_force(table, 25)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_frequent_itemsets_equal_brute_force_where_trees_are_grown(seed):
+    """Too many items to count their subsets at once, some common and most rare."""
+    random = np.random.default_rng(seed)
+    shares = np.where(np.arange(40) < seed, 0.75, random.random(40) / 6)
+    table = [dict.fromkeys(np.flatnonzero(random.random(40) < shares).tolist(), 1) for _ in range(50)]
+    table += [dict.fromkeys(range(14), 1), dict.fromkeys(range(1, 14), 1)]
+    min_support, max_size = 1 + seed % 3, (None, 3, 5, 2)[seed % 4]
+    found = list(frequent_itemsets(baskets_from(table, n_items=40), min_support, max_size))
+    assert sorted(found) == sorted(entry for entry in supports(table, max_size).items() if entry[1] >= min_support)
+
+
 @given(tables, st.integers(1, 4), st.integers(1, 3))
 def test_each_window_equals_its_batches_mined_alone(table, batch_size, n_batches):
     batches = [table[first : first + batch_size] for first in range(0, len(table), batch_size)]

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from pocketrec_server.importing.errors import TableError
+from pocketrec_server.learning.dataset import Array
 from pocketrec_server.learning.patterns.baskets import Baskets, in_reading_order
 
 _COMMENT = r"^([#%@]|```)"
@@ -47,6 +48,8 @@ def _items(lines: pl.DataFrame) -> pl.Expr:
     """Items are whole numbers throughout or they are words. A few lines of words among numbers are a mistake."""
     listed = pl.col("listed")
     _refuse(lines, listed.str.contains(r"(^|\s)-[12](\s|$)"), "is a sequence: write a basket a line, without -1 or -2")
+    header = listed.str.contains(r'(?i)^"?user"?\s*[,;\t]\s*"?item\b')
+    _refuse(lines.head(1), header, "heads a table of events: `import events` it, and mine with no file")
     numeric = lines.select(listed.str.contains(_NUMBERS_ONLY)).to_series()
     if 2 * numeric.sum() > len(numeric):
         _refuse(lines, pl.lit(~numeric), "is not whole numbers, as the other lines are: put # before a title or a note")
@@ -56,7 +59,7 @@ def _items(lines: pl.DataFrame) -> pl.Expr:
     return listed.str.extract_all(_ANY_SEPARATOR)
 
 
-def _utilities(lines: pl.DataFrame) -> np.ndarray:
+def _utilities(lines: pl.DataFrame) -> Array:
     utilities = pl.col("utilities")
     lines = lines.with_columns(utilities.str.extract_all(_ANY_SEPARATOR).cast(pl.List(pl.Float64), strict=False))
     unequal = utilities.list.len() != pl.col("items").list.len()

@@ -9,19 +9,13 @@ from numba import njit
 
 from pocketrec_server.learning.dataset import Array
 from pocketrec_server.learning.patterns.baskets import Baskets
-from pocketrec_server.learning.patterns.itemsets import (
-    MAX_PATTERNS,
-    SCRAMBLER,
-    Itemsets,
-    MiningError,
-    ranked,
-    with_room,
-)
+from pocketrec_server.learning.patterns.itemsets import MAX_PATTERNS, Itemsets, MiningError, with_room
+from pocketrec_server.learning.patterns.prefix_tree import drop_uncounted, insert, prefix_paths
 
-# Columns of a node of a tree. Node 0 is the root of them all, and also ends each item's list of nodes.
-_ITEM, _PARENT, _COUNT, _NEXT = range(4)
-# An itemset that was found is an earlier one, its parent, and one item more. Its count is its support.
-_SIZE = 3
+# Columns of an itemset that was found. It is an earlier one, its parent, with one item more.
+_ITEM, _PARENT, _COUNT, _SIZE = range(4)
+#: With so few items left, counting all of their subsets at once is quicker than growing trees.
+_FEW_ITEMS = 10
 
 
 def frequent_itemsets(baskets: Baskets, min_support: int, max_size: int | None = None) -> Itemsets:
@@ -30,7 +24,7 @@ def frequent_itemsets(baskets: Baskets, min_support: int, max_size: int | None =
         raise MiningError("the minimum support and the largest size must be 1 or more")
     support = np.bincount(baskets.item, minlength=baskets.n_items)
     order = np.argsort(-support, kind="stable")[: np.count_nonzero(support >= min_support)].astype(np.int32)
-    start, item, _ = ranked(baskets, order)
+    start, item = _ranked(baskets, order)
     most = min(max_size or len(order), len(order))
     found = _grow(start, item, len(order), min(min_support, len(baskets) + 1), most, MAX_PATTERNS)
     if not len(found):
@@ -41,119 +35,127 @@ def frequent_itemsets(baskets: Baskets, min_support: int, max_size: int | None =
     return Itemsets(*_spelled_out(found, order))
 
 
+def _ranked(baskets: Baskets, order: Array) -> tuple[Array, Array]:
+    """The baskets with item `order[r]` renamed `r`, in ascending order. Other items come last, under one name."""
+    rank = np.full(baskets.n_items, len(order))
+    rank[order] = np.arange(len(order))
+    keys = np.repeat(np.arange(len(baskets)) << 32, np.diff(baskets.start))
+    keys += rank[baskets.item]
+    keys.sort()
+    return baskets.start.astype(np.uint32), keys.astype(np.uint32)
+
+
 @njit(cache=True, nogil=True)
 def _grow(start: Array, item: Array, n_items: int, min_support: int, max_size: int, limit: int) -> Array:
-    """The itemsets, the empty one first. None at all if they are over the limit."""
-    nodes, found = np.zeros((len(item) + 1, 4), np.int32), np.zeros((1024, 4), np.int32)
-    head, count = np.zeros(n_items, np.int32), np.zeros(n_items, np.int64)
-    slots, met = np.zeros(4 * len(item) + 4, np.int32), np.arange(n_items)
-    # The paths that a tree is made from: first the baskets, later the prefix paths of one item.
-    path_item, path_start = item.copy(), start.copy()
-    path_count, n_paths, n_met = np.ones(len(start), np.int32), len(start) - 1, n_items
+    """The itemsets, the empty one first. None at all if they are over the limit.
+
+    `start` and `item` hold the paths that the next tree is made of: first the baskets, then the prefix paths of one
+    item after another, at the arrays' ends. Indices are unsigned, which spares a test for negative ones.
+    """
+    weight = np.ones(len(start), np.uint32)
+    nodes, listed = np.zeros((len(item) + 1, 3), np.uint32), np.zeros((len(item) + 1, 1), np.uint32)
+    found = np.zeros((1024, 4), np.int32)
+    count, met = np.zeros(n_items + 1, np.uint32), np.arange(n_items + 1).astype(np.uint32)
+    begin, end = np.zeros(n_items + 1, np.uint32), np.zeros(n_items + 1, np.uint32)
+    slots, subsets = np.empty(4 * len(item) + 4, np.uint32), np.empty((3, 1 << _FEW_ITEMS), np.int32)
     for x in item:
         count[x] += 1
+    count[n_items] = 0
 
     # A task adds an item to a range of itemsets, which differ only in their perfect extensions.
-    tasks, n_tasks = np.empty((n_items + 1, 6), np.int64), 0
-    n_nodes, first, n_found, support = 1, 0, 1, n_paths + 1
+    tasks, n_tasks = np.empty((n_items + 1, 7), np.int64), 0
+    n_nodes, first, n_found, support, path, n_met = 1, 0, 1, len(start), 0, n_items
     while True:
         n_kept = 0
-        for x in met[:n_met]:
+        for j in range(n_met):
+            x = met[j]
             if count[x] == support:
-                found, n_found = _extend(found, first, n_found, n_found, x, support, max_size)
+                found = with_room(found, 2 * n_found - first)
+                n_found = _extend(found, first, n_found, n_found, x, support, max_size)
                 if n_found > limit + 1:
                     return found[:0]
             if min_support <= count[x] < support:
-                met[n_kept], head[x] = x, 0
+                met[n_kept], begin[x], end[x] = x, 0, 0
                 n_kept += 1
             else:
                 count[x] = 0
         if n_kept > 1 and found[first, _SIZE] + 1 < max_size:
-            paths = len(path_start) - 1 - n_paths
-            nodes = with_room(nodes, n_nodes + len(path_item) - path_start[paths])
-            n_nodes = _insert(path_start[paths:], path_item, path_count[paths:], count, nodes, n_nodes, head, slots)
+            paths = start[path:], item, weight[path:]
+            if n_kept <= _FEW_ITEMS:
+                _count_subsets(*paths, met[:n_kept], count, subsets[0])
+                found, n_found = _add_subsets(
+                    found, first, n_found, met[:n_kept], subsets, min_support, max_size, limit
+                )
+                n_kept = 0
+            else:
+                room = n_nodes + drop_uncounted(start[path:], item, count, end)
+                nodes, listed = with_room(nodes, room), with_room(listed, room)
+                n_nodes = insert(*paths, met[:n_kept], count, nodes, n_nodes, listed, begin, end, slots)
         tasks = with_room(tasks, n_tasks + n_kept)
-        for x in met[:n_kept]:
-            task = tasks[n_tasks]
-            task[0], task[1], task[2], task[3], task[4], task[5] = x, count[x], head[x], n_nodes, first, n_found
+        for j in range(n_kept):
+            x = met[j]
+            for column, value in enumerate((np.int64(x), np.int64(count[x]), np.int64(begin[x]), np.int64(end[x]))):
+                tasks[n_tasks, column] = value
+            tasks[n_tasks, 4], tasks[n_tasks, 5], tasks[n_tasks, 6] = n_nodes, first, n_found
             count[x] = 0
             n_tasks += 1
 
-        if not n_tasks:
-            return found[:n_found]
+        if not n_tasks or n_found > limit + 1:
+            return found[: n_found * (n_found <= limit + 1)]
         n_tasks -= 1
         task = tasks[n_tasks]
-        support, node, n_nodes, first = task[1], task[2], task[3], n_found
-        found, n_found = _extend(found, task[4], task[5], n_found, task[0], support, max_size)
-        if n_found > limit + 1:
-            return found[:0]
-        n_paths, n_met, free = 0, 0, len(path_item)
-        # A tree has no more paths or items than the baskets had. Filled from the end, a path runs from the root.
-        end = len(path_start) - 1
-        path_start[end] = free
-        while node:
-            weight, above = nodes[node, _COUNT], nodes[node, _PARENT]
-            while above:
-                x = nodes[above, _ITEM]
-                if count[x] == 0:
-                    met[n_met] = x
-                    n_met += 1
-                count[x] += weight
-                free -= 1
-                path_item[free], above = x, nodes[above, _PARENT]
-            n_paths += 1
-            path_start[end - n_paths], path_count[end - n_paths] = free, weight
-            node = nodes[node, _NEXT]
+        support, n_nodes, first = task[1], task[4], n_found
+        found = with_room(found, n_found + task[6] - task[5])
+        n_found = _extend(found, task[5], task[6], n_found, task[0], support, max_size)
+        path = len(start) - 1 - (task[3] - task[2])
+        n_met = prefix_paths(nodes, listed[task[2] : task[3]], start[path:], item, weight[path:], count, met)
 
 
-@njit(cache=True, nogil=True)
-def _extend(found: Array, first: int, end: int, n_found: int, x: int, support: int, max_size: int) -> tuple[Array, int]:
+@njit(cache=True, nogil=True, inline="always")
+def _extend(found: Array, first: int, end: int, n_found: int, x: int, support: int, max_size: int) -> int:
     """Adds each of the itemsets `first` to `end` again, with `x`."""
-    found = with_room(found, n_found + end - first)
     for parent in range(first, end):
         if found[parent, _SIZE] < max_size:
             found[n_found, _ITEM], found[n_found, _PARENT], found[n_found, _COUNT] = x, parent, support
             found[n_found, _SIZE] = found[parent, _SIZE] + 1
             n_found += 1
-    return found, n_found
+    return n_found
 
 
 @njit(cache=True, nogil=True)
-def _insert(
-    start: Array, item: Array, weight: Array, count: Array, nodes: Array, n_nodes: int, head: Array, slots: Array
-) -> int:
-    """Makes a tree of the paths, less the items with no count. A hash table finds a node's child."""
-    entries = 0
-    for entry in range(start[0], start[-1]):
-        entries += count[item[entry]] > 0
-    bits = 1
-    while 1 << bits < 2 * entries:
-        bits += 1
-    mask = (1 << bits) - 1
-    for slot in range(mask + 1):
-        slots[slot] = 0
+def _count_subsets(start: Array, item: Array, weight: Array, few: Array, count: Array, support: Array) -> None:
+    """The support of every subset of `few`, at the index whose bits say which it has. Clears `count`."""
+    for bit, x in enumerate(few):
+        count[x] = 1 << bit
+    for bits in range(1 << len(few)):
+        support[bits] = 0
     for path in range(len(start) - 1):
-        parent = 0
+        bits = 0
         for entry in range(start[path], start[path + 1]):
-            x = item[entry]
-            if count[x] == 0:
-                continue
-            node = head[x]
-            if node == 0 or nodes[node, _PARENT] != parent:
-                slot = ((parent << 20) + x) * SCRAMBLER >> (64 - bits) & mask
-                node = slots[slot]
-                while node and (nodes[node, _PARENT] != parent or nodes[node, _ITEM] != x):
-                    slot = (slot + 1) & mask
-                    node = slots[slot]
-                if not node:
-                    node = n_nodes
-                    n_nodes += 1
-                    nodes[node, _ITEM], nodes[node, _PARENT] = x, parent
-                    nodes[node, _COUNT], nodes[node, _NEXT] = 0, head[x]
-                    slots[slot] = head[x] = node
-            nodes[node, _COUNT] += weight[path]
-            parent = node
-    return n_nodes
+            bits |= count[item[entry]]
+        support[bits] += weight[path]
+    for bit, x in enumerate(few):
+        count[x] = 0
+        for block in range(0, 1 << len(few), 2 << bit):
+            for without in range(block, block + (1 << bit)):
+                support[np.uint64(without)] += support[np.uint64(without + (1 << bit))]
+
+
+@njit(cache=True, nogil=True)
+def _add_subsets(
+    found: Array, first: int, n_found: int, few: Array, subsets: Array, min_support: int, max_size: int, limit: int
+) -> tuple[Array, int]:
+    """Adds each frequent subset of `few` to the latest itemsets, from `first` on. Stops early over the limit."""
+    support, begin, end = subsets[0], subsets[1], subsets[2]
+    begin[0], end[0] = first, n_found
+    found = with_room(found, min(n_found + ((n_found - first) << len(few)), 2 * limit + 2))
+    for bit, x in enumerate(few):
+        for without in range(1 << bit):
+            bits = without + (1 << bit)
+            if support[bits] >= min_support and n_found <= limit + 1:
+                begin[bits] = n_found
+                end[bits] = n_found = _extend(found, begin[without], end[without], n_found, x, support[bits], max_size)
+    return found, n_found
 
 
 @njit(cache=True, nogil=True)

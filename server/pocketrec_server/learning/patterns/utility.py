@@ -6,14 +6,13 @@ The search is depth-first over projected baskets, with equal ones merged and the
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from numba import njit
 
 from pocketrec_server.learning.dataset import Array
 from pocketrec_server.learning.patterns.baskets import Baskets
-from pocketrec_server.learning.patterns.itemsets import SCRAMBLER, Itemsets, MiningError, ranked, with_room
+from pocketrec_server.learning.patterns.itemsets import SCRAMBLER, Itemsets, MiningError, with_room
 
 MAX_K = 1_000_000
 #: The search gives up after looking at this many entries of baskets, and `_STEPS_PER_ENTRY` more for each there is.
@@ -34,7 +33,7 @@ _Found = tuple[int, int, list[int]]
 
 
 def top_utility_itemsets(baskets: Baskets, k: int, max_size: int | None = None) -> Itemsets:
-    """The `k` best, by the sum of their `Baskets.amount` where all are present. Ties go to smaller, then lower, items."""
+    """The `k` best by the sum of their amounts where all are present. Ties go to fewer, then lower, items."""
     if not 1 <= k <= MAX_K or (max_size is not None and max_size < 1):
         raise MiningError(f"k must be from 1 to {MAX_K:,}, and the largest size 1 or more")
     if not ((baskets.amount >= 0).all() and baskets.amount.sum() < 2**62):
@@ -45,10 +44,11 @@ def top_utility_itemsets(baskets: Baskets, k: int, max_size: int | None = None) 
     present, item = np.unique(baskets.item, return_inverse=True)
     basket = baskets.basket_of_entry()
     order = np.argsort(np.bincount(item, np.bincount(basket, baskets.amount)[basket]), kind="stable")
-    start, rank, amount = ranked(replace(baskets, item=item, n_items=len(present)), order)
-    utility = np.round(amount * units).astype(np.int64)
+    rank = np.argsort(order)[item]
+    by_rank = np.argsort(basket * len(order) + rank)
+    entries = baskets.start, rank[by_rank], np.round(baskets.amount[by_rank] * units).astype(np.int64)
     steps = MAX_STEPS + _STEPS_PER_ENTRY * len(item)
-    finished, best = _search(start, rank, utility, present[order], k, min(max_size or len(order), len(order)), steps)
+    finished, best = _search(*entries, present[order], k, min(max_size or len(order), len(order)), steps)
     if not finished:
         raise MiningError(
             f"too many itemsets come close to the best {k:,}, as happens when baskets are long and alike: "

@@ -50,7 +50,9 @@ def features_of(
     of_items = [chose.T.tocsr(), tagged[:, raters_of_tag >= MIN_CONTRIBUTORS]]
 
     # Rare items with the same tags have the same features. They teach the prior only if together they are public.
-    alike = np.unique(of_items[1].astype(np.int64) @ random.integers(2**40, size=of_items[1].shape[1]), return_inverse=True)[1]
+    alike = np.unique(
+        of_items[1].astype(np.int64) @ random.integers(2**40, size=of_items[1].shape[1]), return_inverse=True
+    )[1]
     kind = np.where(public_items, MISSING, alike)
     teaching_items = (ratings_of > 0) & (public_items | seen.public(kind[seen.item], n_items)[alike])
     fame = np.log1p(np.where(public_items, ratings_of, 1))
