@@ -24,7 +24,7 @@ from pocketrec_server.learning.models.registry import is_built_in
 from pocketrec_shared.errors import PocketRecError
 
 Progress = Callable[[str, float], None]
-DEFAULT_MODELS = ("default", "als", "item-knn")
+DEFAULT_MODELS = ("default", "als")
 _WARM_UP_EVENTS = 200
 
 log = logging.getLogger(__name__)
@@ -139,5 +139,5 @@ def _compete(entry: Entry, fold: Fold) -> None:
 
 def _warm_up(model: Model, data: Dataset) -> None:
     """Fit a throwaway copy to a few events, so that compiling and loading its loops is not counted as training."""
-    with suppress(PocketRecError):
+    with suppress(Exception):  # Whatever matters will come up again in the real fit.
         copy.deepcopy(model).fit(replace(data, events=data.events.take(np.arange(len(data.events))[:_WARM_UP_EVENTS])))

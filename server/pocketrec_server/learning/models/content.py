@@ -33,4 +33,4 @@ class Content(HistoryModel):
         self.served = abs(self.weights) @ has_entries(self.vectors) > 0
 
     def user_scores(self, users: Array) -> Array:
-        return (unit_rows(self.weights[users] @ self.vectors) @ self.holders).toarray()
+        return np.asarray((unit_rows(self.weights[users] @ self.vectors) @ self.holders).toarray())

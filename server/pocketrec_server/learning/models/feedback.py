@@ -39,7 +39,7 @@ def table(rows: Array, columns: Array, shape: tuple[int, int], values: Array | N
 
 
 def pair_keys(users: Array, items: Array) -> Array:
-    return users.astype(np.int64) << 32 | items
+    return np.asarray(users.astype(np.int64) << 32 | items)
 
 
 def shape_of(data: Dataset) -> tuple[int, int]:
@@ -69,7 +69,7 @@ def ratings(data: Dataset) -> sparse.csr_array:
 def people(users: Array, things: Array, size: int) -> Array:
     """For each of `size` things, how many named people its rows come from."""
     named = users != MISSING
-    return np.diff(table(things[named], users[named], (size, users.max(initial=0) + 1)).indptr)
+    return np.asarray(np.diff(table(things[named], users[named], (size, users.max(initial=0) + 1)).indptr))
 
 
 def popularity(data: Dataset, min_people: int) -> Array:

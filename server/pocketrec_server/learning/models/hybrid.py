@@ -41,10 +41,10 @@ class Hybrid(HistoryModel):
         if not self.repeats:
             candidates[self.chosen[users].nonzero()] = False
         votes, content = (_min_max(part.user_scores(users), candidates) for part in (self.collaborative, self.content))
-        return self.share * votes + (1 - self.share) * content
+        return np.asarray(self.share * votes + (1 - self.share) * content)
 
 
 def _min_max(scores: Array, candidates: Array) -> Array:
     high = scores.max(axis=1, keepdims=True, where=candidates, initial=scores.min())
     low = scores.min(axis=1, keepdims=True, where=candidates, initial=scores.max())
-    return (scores - low) * feedback.inverse((high - low).clip(0))
+    return np.asarray((scores - low) * feedback.inverse((high - low).clip(0)))

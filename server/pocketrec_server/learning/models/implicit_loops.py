@@ -7,7 +7,7 @@ from pocketrec_server.learning.dataset import Array
 from pocketrec_server.learning.models.lanes import WIDTH, load, spread, store, total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def rating_epoch(
     order: Array,
     starts: Array,
@@ -69,7 +69,7 @@ def rating_epoch(
     return squares
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def trust_epoch(edges: tuple[Array, Array, Array], p: Array, w: Array, penalty: Array, rate: np.float32) -> float:
     """Descend half of (p_u · w_v - t_uv)² + penalty[u] |p_u|² at each edge, and give the sum of squared errors."""
     starts, trusted, weights = edges

@@ -33,7 +33,7 @@ class ItemKNN(NeighbourModel):
     def user_scores(self, users: Array) -> Array:
         if self.rated:
             return self.pearson.grid(np.arange(len(self.popularity)), users).values.T.copy()
-        return self.votes(users).toarray()
+        return np.asarray(self.votes(users).toarray())
 
     def predict(self, cases: Cases, items: Array) -> Predictions:
         return self.pearson.pairs(items, cases.user)

@@ -40,7 +40,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(cell, _VECTOR.as_pointer())
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     """`table[row, column : column + WIDTH]`."""
 
@@ -50,7 +50,7 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     return _LANES(table, types.intp, types.intp), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     """`table[row, column : column + WIDTH] = value`."""
 
@@ -60,7 +60,7 @@ def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     return types.void(table, types.intp, types.intp, _LANES), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def spread(_: Any, number: Any) -> Any:
     """The number in every lane."""
 
@@ -71,7 +71,7 @@ def spread(_: Any, number: Any) -> Any:
     return _LANES(types.float32), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes."""
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 from scipy import sparse
 
 from pocketrec_server.learning.dataset import Array, Dataset
@@ -45,4 +46,4 @@ class LocationTrust(HistoryModel):
         self.served = has_entries(self.weights)
 
     def user_scores(self, users: Array) -> Array:
-        return self.tally(self.weights[users]).toarray()
+        return np.asarray(self.tally(self.weights[users]).toarray())

@@ -22,7 +22,7 @@ def batches(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def best(scores: Array, allowed: Array, places: Array, k: int) -> Array:
     """[rows, k]: each row's allowed columns of highest score, padded with `MISSING`."""
     top = np.full((len(scores), k), MISSING, np.int32)
@@ -42,7 +42,7 @@ def best(scores: Array, allowed: Array, places: Array, k: int) -> Array:
     return top
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def ranks(scores: Array, allowed: Array, places: Array, rows: Array, items: Array) -> Array:
     """For each pair of a row and an item, the item's rank from 1 among that row's allowed columns."""
     found = np.empty(len(rows), np.int64)

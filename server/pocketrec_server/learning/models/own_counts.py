@@ -1,5 +1,7 @@
 """The baseline for lists in which items come again."""
 
+import numpy as np
+
 from pocketrec_server.learning.dataset import Array, Dataset
 from pocketrec_server.learning.models import feedback
 from pocketrec_server.learning.models.votes import HistoryModel
@@ -17,4 +19,4 @@ class OwnCounts(HistoryModel):
 
     def user_scores(self, users: Array) -> Array:
         # Float32 would lose a small share beside a large count.
-        return self.counts[users].astype(float).toarray() + self.popularity
+        return np.asarray(self.counts[users].astype(float).toarray() + self.popularity)

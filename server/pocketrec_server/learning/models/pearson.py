@@ -54,7 +54,7 @@ def _parts(matrix: sparse.csr_array) -> Parts:
     return matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _similar(
     row: int, by_row: Parts, by_column: Parts, shrink: float, min_common: int, sums: Array
 ) -> tuple[Array, Array]:
@@ -87,7 +87,7 @@ def _similar(
     return met[:kept], weights[:kept]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _pairs(
     order: Array, rows: Array, columns: Array, k: int, by_row: Parts, by_column: Parts, shrink: float, min_common: int
 ) -> Array:
@@ -118,7 +118,7 @@ def _pairs(
     return votes
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _kth_largest(weights: Array, k: int) -> tuple[np.float32, int]:
     """That weight, and how many of the k largest equal it. Positive floats sort as their bits do, so bisect those."""
     bits, least = weights.view(np.int32), np.zeros(1, np.int32)
@@ -136,7 +136,7 @@ def _kth_largest(weights: Array, k: int) -> tuple[np.float32, int]:
     return least.view(np.float32)[0], ties
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _grid(
     rows: Array, wanted: Parts, width: int, k: int, by_row: Parts, by_column: Parts, shrink: float, min_common: int
 ) -> Array:

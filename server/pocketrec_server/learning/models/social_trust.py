@@ -43,7 +43,7 @@ class SocialTrust(HistoryModel):
 
     def user_scores(self, users: Array) -> Array:
         # A release is fitted on only the edges whose trusted person shares, so one friend's visit may count there too.
-        return (self.weights[users] @ self.chosen).toarray()
+        return np.asarray((self.weights[users] @ self.chosen).toarray())
 
 
 def _first_times(data: Dataset) -> Array:
@@ -54,7 +54,7 @@ def _first_times(data: Dataset) -> Array:
     return events.time_s[order[first]]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _overlaps(
     users: Array, friends: Array, starts: Array, places: Array, counts: Array, times: Array
 ) -> tuple[Array, Array]:

@@ -54,7 +54,7 @@ class TagFusion(HistoryModel):
     def user_scores(self, users: Array) -> Array:
         by_user = self.shares_of_candidates(self.tally(self.near_users[users]), users)
         by_item = self.shares_of_candidates(self.chosen[users] @ self.leads_to, users)
-        return (self.settings.user_share * by_user + (1 - self.settings.user_share) * by_item).toarray()
+        return np.asarray((self.settings.user_share * by_user + (1 - self.settings.user_share) * by_item).toarray())
 
 
 def _tag_tables(data: Dataset) -> tuple[sparse.csr_array, sparse.csr_array]:

@@ -89,4 +89,4 @@ class TensorModel(FactorModel):
         return queries
 
     def offsets(self, cases: Cases) -> Array:
-        return super().offsets(cases) + self.context.bias[self.modes.rows(cases.context)].sum(axis=1)
+        return np.asarray(super().offsets(cases) + self.context.bias[self.modes.rows(cases.context)].sum(axis=1))

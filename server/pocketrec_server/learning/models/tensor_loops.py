@@ -12,7 +12,7 @@ from pocketrec_server.learning.dataset import Array
 from pocketrec_server.learning.models.lanes import WIDTH, load, spread, store, total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def cp_epoch(
     users: Array,
     items: Array,
@@ -67,7 +67,7 @@ def cp_epoch(
                     after = after * vector
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def tucker_epoch(
     users: Array,
     items: Array,

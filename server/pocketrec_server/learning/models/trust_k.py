@@ -40,7 +40,7 @@ def skyband(x: Array, y: Array, k: int) -> Array:
     return kept
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _filter(order: Array, x: Array, y: Array, k: int) -> Array:
     """In `order` a dominator comes first, so only points already kept need be counted."""
     kept, size, last, dominators = np.empty_like(order), 0, -1, 0

@@ -28,7 +28,7 @@ class Tucker(TensorModel):
     """
 
     settings: TuckerSettings = TuckerSettings(factors=8, epochs=40)
-    grid: ClassVar = {"factors": (4, 8, 16), "penalty": (0.02, 0.05, 0.1, 0.2), "epochs": (20, 40, 80)}
+    grid: ClassVar = {"factors": (4, 8, 16), "penalty": (0.02, 0.05, 0.1, 0.2), "core_penalty": (0.0001, 0.001, 0.003)}
     signals = ("context",)
     ranks: Array
     #: [context cells * factors, factors], padded.

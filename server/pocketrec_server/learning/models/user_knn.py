@@ -33,7 +33,7 @@ class UserKNN(NeighbourModel):
     def user_scores(self, users: Array) -> Array:
         if self.rated:
             return self.pearson.grid(users, np.arange(len(self.popularity))).values
-        return self.votes(users).toarray()
+        return np.asarray(self.votes(users).toarray())
 
     def predict(self, cases: Cases, items: Array) -> Predictions:
         return self.pearson.pairs(cases.user, items)

@@ -44,4 +44,4 @@ class HistoryModel(Model):
 
 
 def has_entries(matrix: sparse.csr_array) -> Array:
-    return np.diff(matrix.indptr) > 0
+    return np.asarray(np.diff(matrix.indptr) > 0)
