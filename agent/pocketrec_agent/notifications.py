@@ -1,7 +1,10 @@
 """The top of the list as a notification, on Android and on a Linux desktop."""
 
 import html
+import json
 import logging
+import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 
@@ -42,15 +45,21 @@ def notify(listing: Sequence[Recommendation]) -> None:
 
 def notify_of_changes(settings: Settings, stop: threading.Event) -> None:
     """Until `stop` is set, show the list whenever other items have come to its top. A pause holds it back."""
-    from pocketrec_agent.recommender import Recommender  # onnxruntime is for those who ask for notifications.
-
     shown: set[str] = set()
-    with Recommender(settings) as recommender:
-        while not stop.wait(settings.sensing.notify_every_s):
-            try:
-                listing = [] if State(settings.data_dir).choices().paused else recommender.recommend(SHOWN)
-                if listing and (top := {line.item for line in listing}) != shown:
-                    notify(listing)
-                    shown = top
-            except PocketRecError as error:
-                logger.warning("no notification: %s", error)
+    while not stop.wait(settings.sensing.notify_every_s):
+        try:
+            listing = [] if State(settings.data_dir).choices().paused else _top_of_list(settings)
+            if listing and (top := {line.item for line in listing}) != shown:
+                notify(listing)
+                shown = top
+        except (PocketRecError, OSError, subprocess.TimeoutExpired) as error:
+            logger.warning("no notification: %s", error)
+
+
+def _top_of_list(settings: Settings) -> list[Recommendation]:
+    """From a child process: the ranker would add 45 MB to the service for good."""
+    command = [sys.executable, "-m", "pocketrec_agent.cli", "--data", str(settings.data_dir), "recommend", "--json"]
+    child = subprocess.run([*command, "-k", str(SHOWN)], capture_output=True, text=True, timeout=120, check=False)
+    if child.returncode:
+        raise AgentError(child.stderr.strip())
+    return [Recommendation(**line) for line in json.loads(child.stdout)]

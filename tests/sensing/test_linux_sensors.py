@@ -1,15 +1,18 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from pocketrec_agent.notifications import notify
 from pocketrec_agent.sensing.settings import SensingSettings
 from pocketrec_agent.sensors import interfaces, screen
 from pocketrec_agent.sensors.apps import classes
 from pocketrec_agent.sensors.apps.desktop import installed_apps
 from pocketrec_agent.sensors.base import UnavailableError
+from pocketrec_agent.sensors.battery import Battery
 from pocketrec_agent.sensors.system import System
 from pocketrec_agent.sensors.wifi import Wifi
 from tests.support.traffic import NAMESPACES, TRUE_CLASS, isolated
@@ -39,6 +42,21 @@ def test_a_forbidden_field_leaves_the_others(monkeypatch):
     reading = System(SETTINGS).read()
     assert reading["cpu_load_percent"] == {"unavailable": "the system forbids reading it"}
     assert 0 < reading["memory_free_mb"] <= reading["memory_mb"]
+
+
+def test_a_laptop_has_a_battery(tmp_path, monkeypatch):
+    monkeypatch.setattr("psutil._pslinux.POWER_SUPPLY_PATH", str(tmp_path))
+    with pytest.raises(UnavailableError, match="there is no battery"):
+        Battery(SETTINGS).read()
+    write(tmp_path, {"BAT0/capacity": "41", "BAT0/status": "Discharging"})
+    assert Battery(SETTINGS).read() == {"percent": 41, "plugged": False}
+    assert System(SETTINGS).read()["class"] == "laptop"
+
+
+def test_a_desktop_notification_shows_markup_as_text(programs):
+    programs.answer("notify-send")
+    notify([SimpleNamespace(title="<b>Fish & chips", reasons=[])])
+    assert programs.calls("notify-send") == [["--", "PocketRec", "1. &lt;b&gt;Fish &amp; chips"]]
 
 
 def test_the_screen_is_the_connected_one(tmp_path, monkeypatch):

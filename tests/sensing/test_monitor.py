@@ -130,6 +130,13 @@ def test_a_running_service_follows_the_commands(phone, start, agent, data_dir):
     assert len(service.visits) == 1
 
 
+def test_with_a_zone_no_access_point_leaves_before_a_fix_rules_the_zone_out(phone, start, agent):
+    agent("privacy", "add-zone", "far", "--at", "10,10")
+    assert "wifi" not in start(SensingSettings("none")).sent("network")["network"]
+    service = start(FIXED)
+    service.until(lambda: "wifi" in service.latest.get("network", {}))
+
+
 def test_the_preview_is_what_the_service_sends(phone, start, agent, monkeypatch):
     monkeypatch.setenv("POCKETREC_AGENT_SENSING_LOCATION", FIXED.location)
     agent("places", "label", "work")

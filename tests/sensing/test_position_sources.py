@@ -1,7 +1,11 @@
 import contextlib
 import json
 import subprocess
+import time
+from collections import Counter
 from datetime import datetime
+from itertools import count
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -11,7 +15,7 @@ from pocketrec_agent.sensors import create, entries
 from pocketrec_agent.sensors.base import UnavailableError
 from pocketrec_agent.sensors.location.gpsd import first_fix
 from pocketrec_agent.sensors.location.nmea import epochs
-from pocketrec_shared.position import distance_m
+from pocketrec_shared.position import activity_at, distance_m
 from tests.support.fleet import free_ports, wait_until
 from tests.support.sensing import HOME_AT, MONDAY_S, journey, moved, nmea_second, receiver, sentence, write_gpx
 
@@ -144,6 +148,18 @@ def test_a_real_track_plays_from_its_first_point_to_its_last(public_data, name):
     assert (read(f"gpx:{path}")["lat"], read(f"gpx:{path}")["lon"]) == points[0]
     with source(f"gpx:{path}", replay_speed=1e9) as sensor:
         wait_until(lambda: (reading := sensor.read())["age_s"] > 1e7 and (reading["lat"], reading["lon"]) == points[-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "activity"), [("around-visnjan-with-car", "driving"), ("cerknicko-jezero", "walking")]
+)
+def test_the_activity_on_a_real_track(public_data, monkeypatch, name, activity):
+    clock = SimpleNamespace(monotonic=count(0, 10).__next__, time=time.time)
+    monkeypatch.setattr("pocketrec_agent.sensors.location.replay.time", clock)
+    with source(f"gpx:{public_data}/gpx/{name}.gpx") as sensor:
+        seen = Counter(activity_at(sensor.read()["speed_mps"] or 0) for _ in range(600))
+    del seen["still"]
+    assert seen.most_common(1)[0][0] == activity
 
 
 def test_a_track_without_speeds_gets_them(tmp_path):

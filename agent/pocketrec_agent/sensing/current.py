@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from pocketrec_agent.sensing.settings import SensingError, SensingSettings
@@ -20,13 +21,14 @@ TOPIC_OF_CONTEXT = {
     "network": "network",
     "app_class": "apps",
 }
+_state_in = lru_cache(maxsize=8)(State)
 
 
 def current_moment(data_dir: Path, settings: SensingSettings) -> Moment:
     """The exact context now. What is switched off, paused or stale is missing from it."""
-    state = State(data_dir)
-    choices = state.choices_or_pause()
-    now = _fresh(state.now())
+    state = _state_in(data_dir)
+    choices, now = _saved(state, state.revision("choices"), state.revision("now"))
+    now = _fresh(now)
     context = dict(now.context)
     if settings.device_class:
         context["device"] = settings.device_class
@@ -68,6 +70,11 @@ def known_places(state: State, choices: Choices, settings: SensingSettings, *, k
     if not kiosk and (at := settings.fixed_at) and not places.find(Fix(at, 0.0), None):
         places.learned.append(Place(at))
     return places
+
+
+@lru_cache(maxsize=8)
+def _saved(state: State, *_revisions: object) -> tuple[Choices, Now]:
+    return state.choices_or_pause(), state.now()
 
 
 def _fresh(now: Now) -> Now:

@@ -1,6 +1,5 @@
 """The one object that the service polls: it runs the sensors, learns, and hands over what may be sent."""
 
-import contextlib
 import logging
 import math
 import time
@@ -26,7 +25,7 @@ from pocketrec_shared.visits import claim_visit
 from pocketrec_shared.whereabouts import SETTLED_S
 
 if TYPE_CHECKING:
-    from pocketrec_shared.ranking.catalogue import Catalogue
+    from pocketrec_shared.release.catalogue import Catalogue
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +47,7 @@ class Monitor:
         self._saved_now = Now()
         self._saved_places = (-math.inf, 0)
         self._clock_offset_s = time.time() - _uptime_s()
-        self._choices_stamp = self._stamp_of_choices()
+        self._choices_revision = self._state.revision("choices")
         self._begin()
         self._start_and_stop_workers()
 
@@ -101,17 +100,11 @@ class Monitor:
         self._outgoing = Outgoing(self._state.hash_key(), kiosk=self._kiosk)
         self._paused = choices.paused
 
-    def _stamp_of_choices(self) -> tuple[int, int] | None:
-        with contextlib.suppress(OSError):
-            stat = self._state.choices_path.stat()
-            return stat.st_mtime_ns, stat.st_ino
-        return None
-
     def _follow_choices(self) -> bool:
-        stamp, old = self._stamp_of_choices(), self._picture.choices
-        if stamp == self._choices_stamp and old.paused == self._paused:
+        revision, old = self._state.revision("choices"), self._picture.choices
+        if revision == self._choices_revision and old.paused == self._paused:
             return False
-        self._choices_stamp = stamp
+        self._choices_revision = revision
         choices = self._state.choices_or_pause()
         if choices.places_generation != old.places_generation:
             self._begin()

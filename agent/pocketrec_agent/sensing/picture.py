@@ -30,15 +30,14 @@ class Picture:
         self.where = Where()
         #: On the track's own clock during a replay.
         self.observed_s = 0.0
-        self.in_zone = False
         self._last_fix: tuple[Fix, float] | None = None
         self.choose(choices)
 
     def choose(self, choices: Choices) -> None:
         self.choices, self.policy = choices, choices.policy(kiosk=self.kiosk)
         self.whereabouts.places.pins = choices.pins
-        if self._last_fix:
-            self.in_zone = self.policy.in_zone(self._last_fix[0])
+        # Until a fix says otherwise, the person may be in a zone.
+        self.in_zone = self.policy.in_zone(self._last_fix[0]) if self._last_fix else bool(choices.zones)
         if self.where.fix and not self.kiosk:
             self.where = replace(self.where, place=self.whereabouts.places.label_at(self.where.fix, self.access_point))
         if self.policy.levels["location"] is Level.OFF:
@@ -119,6 +118,7 @@ class Picture:
 
     def _location(self) -> Reading:
         location = {"lat": None, "lon": None, "source": location_source(self.settings)} | self.readings["location"]
+        location.pop("track_time_s", None)
         if (fix := self.where.fix) and fix.at != (location["lat"], location["lon"]):
             location = {"lat": fix.at[0], "lon": fix.at[1], "accuracy_m": fix.accuracy_m, "age_s": 0.0}
             location["source"] = "access point"

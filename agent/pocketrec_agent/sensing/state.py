@@ -63,7 +63,14 @@ class Now:
 class State:
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir / "sensing"
-        self.choices_path = self.folder / "choices.json"
+
+    def revision(self, name: str) -> tuple[int, int] | None:
+        """Changes whenever that file does."""
+        try:
+            stat = os.stat(f"{self.folder}/{name}.json")  # noqa: PTH116 (every list asks, and making a Path is slow)
+        except OSError:
+            return None
+        return stat.st_mtime_ns, stat.st_ino
 
     def choices(self) -> Choices:
         def build(saved: dict[str, Any]) -> Choices:

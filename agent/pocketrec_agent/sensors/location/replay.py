@@ -17,8 +17,8 @@ from pocketrec_agent.sensors.location.nmea import epochs
 from pocketrec_shared.places import DAY_S
 from pocketrec_shared.position import Fix, is_position, speed_between
 
-#: About a week of one receiver's every second.
-MAX_BYTES = 200 * 2**20
+#: More than a day of a receiver's every second.
+MAX_BYTES = 50 * 2**20
 #: A point's time in Unix seconds where the file has one, and its fix unless the receiver had none.
 Point = tuple[float | None, Fix | None]
 
