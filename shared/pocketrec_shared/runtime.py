@@ -23,6 +23,8 @@ class Graph:
     def __init__(self, serialized: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        # The graphs are written lean. Optimising them triples the time to load, and saves none when they run.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(serialized, options, providers=["CPUExecutionProvider"])

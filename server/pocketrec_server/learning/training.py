@@ -29,6 +29,8 @@ class TrainSettings:
     #: Whether items that a person knows may come again. None decides from the events.
     repeats: bool | None = None
     repeats_by_category: Mapping[str, bool] = field(default_factory=dict)
+    #: Criteria that the default model must do without.
+    without: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
         crowd = Crowd(dataset)
         scorer: Scorer
         if settings.model == "default":
-            weights, quality = learn_weights(dataset, repeats, settings.seed, _within(progress, 0, 0.7))
+            weights, quality = learn_weights(
+                dataset, repeats, settings.seed, _within(progress, 0, 0.7), settings.without
+            )
             progress("fitting on everything", 0.7)
             scorer, predictor = Blend.fit(crowd, weights, settings.seed), None
         else:

@@ -61,7 +61,7 @@ def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
     }
     popularity = Columns(ITEM_TABLE[:4], padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2))
     table = Columns.joined(g, [popularity, Columns.of(g, from_catalogue, ITEM_TABLE[4:])])
-    by_factor = levels.transposed()
+    by_factor = levels.to(np.int8).transposed()
     ones = g.full(g.concat([[1], by_factor.size()]), QUERY_ZERO, np.uint8)
     return {
         "item_table": table.values,

@@ -9,7 +9,6 @@ from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, 
 from pocketrec_server.learning.export.history import Histories, event_weights, rating_scale
 from pocketrec_server.learning.export.release import Release
 from pocketrec_shared.actions import Action
-from pocketrec_shared.ranking.history import History
 from pocketrec_shared.ranking.query import Moment, Query
 from pocketrec_shared.ranking.ranker import Person, Ranker
 
@@ -43,9 +42,7 @@ class Holdout:
         if self._by_time:
             self._held = events.time_s > since_s
         else:
-            group = _situations(events) if repeats and dataset.context else pair
-            if repeats and not dataset.context:
-                group = np.arange(len(events))
+            group = (_situations(events) if dataset.context else np.arange(len(events))) if repeats else pair
             groups, number = np.unique(group, return_inverse=True)
             self._held = (rng.random(len(groups)) < _HELD_SHARE)[number]
         withheld = np.array([item.withheld for item in dataset.items])
@@ -71,7 +68,7 @@ class Holdout:
         for user, own in zip(users.tolist(), np.split(rows, starts[1:]), strict=False):
             everything = np.empty(0, np.int64) if user == MISSING else self._histories.rows(user)
             arrays = ranker.arrays | release.personal(None if user == MISSING else user)
-            released = Person(ranker, arrays, self._history(everything[~self._held[everything]]), True)
+            released = Person(ranker, arrays, self._histories.of_rows(everything[~self._held[everything]]), True)
             alike: dict[str, tuple[Query, list[int]]] = {}
             for row in own.tolist():
                 query, draw = Query(self._moment(row)), rng.random() if varied else 1
@@ -79,16 +76,15 @@ class Holdout:
                 if draw < _NEWCOMER_SHARE:
                     past = rng.permutation(everything[~self._held[everything]]) if before is None else before
                     last = past[max(len(past) - rng.choice(_NEWCOMER_EVENTS), 0) :]
-                    yield Case(Person(ranker, ranker.arrays, self._history(last), True), query, events.item[[row]])
+                    yield Case(
+                        Person(ranker, ranker.arrays, self._histories.of_rows(last), True), query, events.item[[row]]
+                    )
                 elif draw < _NEWCOMER_SHARE + _LIVE_SHARE and before is not None:
-                    yield Case(Person(ranker, arrays, self._history(before), True), query, events.item[[row]])
+                    yield Case(Person(ranker, arrays, self._histories.of_rows(before), True), query, events.item[[row]])
                 else:
                     alike.setdefault(repr(query.moment), (query, []))[1].append(row)
             for query, same in alike.values():
                 yield Case(released, query, events.item[same])
-
-    def _history(self, rows: Array) -> History:
-        return self._histories.of_rows(rows)
 
     def _moment(self, row: int) -> Moment:
         events, context = self._dataset.events, self._dataset.context

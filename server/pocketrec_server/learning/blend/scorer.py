@@ -12,7 +12,7 @@ from pocketrec_server.learning.blend.network import PRIOR, Network
 from pocketrec_server.learning.blend.popularity import popularity, successors
 from pocketrec_server.learning.blend.reasons import PHRASES, explain
 from pocketrec_server.learning.blend.scoring import Scoring
-from pocketrec_server.learning.blend.signals import NAMES, SIGNALS
+from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import Votes
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.export.arrays import packed_rows
@@ -33,6 +33,8 @@ class Weights:
     factors: FactorSettings = field(default_factory=FactorSettings)
     rough: Array = field(default_factory=lambda: PRIOR * ROUGH)
     network: Network = field(default_factory=Network.flat)
+    #: Criteria whose signals are all 0.
+    without: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -54,20 +56,21 @@ class Blend:
         return cls(arrays, context_weights(crowd), Votes(crowd), weights)
 
     @property
-    def _rough(self) -> dict[str, float]:
-        return dict(zip(NAMES, self.weights.rough.tolist(), strict=True))
+    def rough(self) -> dict[str, float]:
+        weights = zip(SIGNALS, self.weights.rough.tolist(), strict=True)
+        return {signal.name: weight * (signal.criterion not in self.weights.without) for signal, weight in weights}
 
     def person(self, user: int | None) -> Mapping[str, Array]:
         return self.votes.of(user)
 
-    def load(self, g: Builder, points: Value) -> dict[str, Value]:
-        return fold_in.load(g, self._rough)
+    def load(self, g: Builder) -> dict[str, Value]:
+        return fold_in.load(g, self.rough)
 
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
-        return fold_in.fold_in(g, own, self._rough)
+        return fold_in.fold_in(g, own, self.rough)
 
     def scoring(self, asked: Asked) -> tuple[Value, Callable[[Value], Scored]]:
-        scoring, network, tilt = Scoring(asked), self.weights.network, asked.g["tilt"]
+        scoring, network, tilt = Scoring(asked, self.weights.without), self.weights.network, asked.g["tilt"]
 
         def score(items: Value) -> Scored:
             signals = scoring.signals(items)
@@ -79,4 +82,4 @@ class Blend:
                 trusted=signals["friends"] > 0,
             )
 
-        return scoring.rough(self._rough), score
+        return scoring.rough(self.rough), score

@@ -1,6 +1,6 @@
 """The signals that depend on the query, and the rough score that picks the shortlist."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from pocketrec_server.learning.blend.fold_in import (
     factor_rows,
 )
 from pocketrec_server.learning.blend.popularity import SUCCESSORS
-from pocketrec_server.learning.blend.signals import BAND_EDGES_KM, BANDS, NAMES
+from pocketrec_server.learning.blend.signals import BAND_EDGES_KM, BANDS, NAMES, SIGNALS
 from pocketrec_server.learning.blend.votes import KINDS
 from pocketrec_server.learning.crowd import NEIGHBOURS, PARTNERS
 from pocketrec_server.learning.dataset import NO_TIME
@@ -38,11 +38,12 @@ _NO_LINK_NEED = 1e-9
 class Scoring:
     """What one query makes of a person's state."""
 
-    def __init__(self, asked: Asked) -> None:
+    def __init__(self, asked: Asked, without: Collection[str]) -> None:
         g = self.g = asked.g
         self.asked = asked
+        self._used = [signal.criterion not in without for signal in SIGNALS]
         # A person who turns `near` off is ranked as if their position were unknown.
-        self.located = (g["has_position"] & (g["tilt"][CRITERIA.index("near")] > 0)).real()
+        self.located = (g["has_position"] & (g["tilt"][CRITERIA.index("near")] > 0)).real() * ("near" not in without)
         nearest = asked.squared_km.op("ArgMin", dtype=np.int64, axis=0)
         at_place = (asked.squared_km[nearest] < _AT_KM**2) & (self.located > 0)
         #: The place that the person is at, or -1, in a vector of one.
@@ -100,7 +101,10 @@ class Scoring:
 
     def _closeness(self, squared: Value) -> Value:
         """The logarithm of how many times nearer than the far side of the Earth."""
-        return ((squared + _NEAREST_KM**2).log() - 2 * np.log(_FARTHEST_KM)) * (self.located * -0.5)
+        # In double precision, so that equal distances tie exactly.
+        return ((squared + _NEAREST_KM**2).to(np.float64).log().real() - 2 * np.log(_FARTHEST_KM)) * (
+            self.located * -0.5
+        )
 
     def _interest(self) -> Value:
         return (text_relevance(self.g, self.g["interest_term"]) * 5).at_most(1)
@@ -183,7 +187,7 @@ class Scoring:
                 Columns(gate_names, gates.op("Expand", g.concat([items.size(), [len(gate_names)]]))),
             ],
         )
-        return Columns(NAMES, blocks.values @ np.equal.outer(blocks.names, NAMES))
+        return Columns(NAMES, blocks.values @ (np.equal.outer(blocks.names, NAMES) & self._used))
 
     def _hours_since(self, time_s: Value) -> Value:
         """A query with no time is taken to come a day after the person's last event."""

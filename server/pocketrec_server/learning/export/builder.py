@@ -1,5 +1,6 @@
 """Writes ONNX graphs that every supported runtime loads."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -23,6 +24,8 @@ class Builder:
     def __init__(self, examples: Mapping[str, Array]) -> None:
         self._examples = examples
         self._nodes: list[onnx.NodeProto] = []
+        # What has been computed in this scope or around it, so that a formula may ask twice and pay once.
+        self._known: ChainMap[tuple[str, ...], list[Value]] = ChainMap()
         self._constants: dict[tuple[str, tuple[int, ...], bytes], onnx.TensorProto] = {}
         self._names = (f"_{number:x}" for number in count())
 
@@ -46,9 +49,11 @@ class Builder:
     ) -> list[Value]:
         """One operator, with an output for each of `dtypes`. None skips an optional input or attribute."""
         names = ["" if value is None else self.constant(value).name for value in inputs]
-        outputs = [Value(self, next(self._names), np.dtype(dtype)) for dtype in dtypes]
-        self._nodes.append(helper.make_node(kind, names, [value.name for value in outputs], **attributes))
-        return outputs
+        key = (kind, *names, *(f"{name}={getattr(value, 'name', '') or value}" for name, value in attributes.items()))
+        if key not in self._known:
+            self._known[key] = [Value(self, next(self._names), np.dtype(dtype)) for dtype in dtypes]
+            self._nodes.append(helper.make_node(kind, names, [value.name for value in self._known[key]], **attributes))
+        return self._known[key]
 
     def concat(self, values: Sequence[Operand], axis: int = 0) -> Value:
         typed = next(value for value in values if isinstance(value, Value))
@@ -70,13 +75,13 @@ class Builder:
         return condition.op("If", dtype=result.dtype, then_branch=first, else_branch=second)
 
     def loop(self, go_on: Value, state: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
-        """While `go_on`, replaces it and the state by `step(*state)`."""
+        """While `go_on`, replaces it and the vectors of the state by `step(*state)`."""
         dtypes: list[DTypeLike] = [np.int64, bool, *(value.dtype for value in state)]
         inputs = [Value(self, next(self._names), np.dtype(dtype)) for dtype in dtypes]
         body, _ = self._subgraph(inputs, lambda: step(*inputs[2:]))
         for scalar in body.input[:2]:
             scalar.type.tensor_type.shape.SetInParent()
-        return self.node("Loop", [None, go_on, *state], dtypes[2:], body=body)
+        return [value.reshape(-1) for value in self.node("Loop", [None, go_on, *state], dtypes[2:], body=body)]
 
     def finish(self, outputs: Mapping[str, Value]) -> bytes:
         """The graph, less whatever the outputs do not need."""
@@ -107,9 +112,9 @@ class Builder:
     def _subgraph(
         self, inputs: Sequence[Value], build: Callable[[], Sequence[Value]]
     ) -> tuple[onnx.GraphProto, list[Value]]:
-        outer, self._nodes = self._nodes, []
+        outer, self._nodes, self._known = self._nodes, [], self._known.new_child()
         outputs = [value.op("Identity") for value in build()]
-        nodes, self._nodes = self._nodes, outer
+        nodes, self._nodes, self._known = self._nodes, outer, self._known.parents
         ends = [[_declare(value.name, value.dtype) for value in values] for values in (inputs, outputs)]
         return helper.make_graph(nodes, next(self._names), *ends), outputs
 

@@ -1,4 +1,8 @@
-"""Distance in the graphs. Places are points in space, so nothing special happens at a pole or at longitude 180."""
+"""Distance in the graphs. Places are points in space, so nothing special happens at a pole or at longitude 180.
+
+Sines are taken in double precision. In single, vector and scalar code round differently, and two items at one address
+would be half a metre apart.
+"""
 
 import numpy as np
 
@@ -9,11 +13,15 @@ EARTH_KM = 6371.0088
 NOWHERE_KM = 1e5
 
 
+def _cos(angle: Value) -> Value:
+    return (angle + np.pi / 2).op("Sin")
+
+
 def in_space(lat: Value, lon: Value) -> Value:
     """[3, places], in kilometres from the centre of the Earth."""
-    north, east = lat * (np.pi / 180), lon * (np.pi / 180)
-    across = north.op("Cos")
-    points = lat.graph.stack([across * east.op("Cos"), across * east.op("Sin"), north.op("Sin")]) * EARTH_KM
+    north, east = (degrees.to(np.float64) * (np.pi / 180) for degrees in (lat, lon))
+    across = _cos(north)
+    points = (lat.graph.stack([across * _cos(east), across * east.op("Sin"), north.op("Sin")]) * EARTH_KM).real()
     return points.is_nan().where(NOWHERE_KM, points)
 
 
@@ -26,8 +34,11 @@ def squared_km(points: Value, others: Value) -> Value:
 
 def surface_km(squared: Value) -> Value:
     """The distance over the ground, or NaN for a thing with no position."""
-    half_angle = (squared.sqrt() / (2 * EARTH_KM)).at_most(1).op("Asin")
-    return (squared < (NOWHERE_KM / 2) ** 2).where(half_angle * (2 * EARTH_KM), np.nan)
+    sine = (squared.to(np.float64).sqrt() / (2 * EARTH_KM)).at_most(1)
+    # Asin has single precision only, so one step of Newton's method follows it.
+    rough = sine.real().op("Asin").to(np.float64)
+    half_angle = rough - (rough.op("Sin") - sine) / _cos(rough).at_least(1e-3)
+    return (squared < (NOWHERE_KM / 2) ** 2).where((half_angle * (2 * EARTH_KM)).real(), np.nan)
 
 
 def squared_from_surface(km: Value) -> Value:

@@ -59,6 +59,7 @@ class Release:
             "item": np.array(0, np.int64),
             "axes": np.zeros(2, np.int64),
             "search_term": np.zeros(0, np.int64),
+            "more_items": np.zeros(0, np.int64),
             "relevance": np.zeros(0, np.float32),
         }
         for name, formula in (graphs or _list_graphs(scorer, predictor)).items():
@@ -103,8 +104,7 @@ def _staging_graphs(shipped: Mapping[str, Array], scorer: Scorer, rating_scale: 
     """The two graphs whose outputs the others read."""
 
     def load(g: Builder) -> dict[str, Value]:
-        points = in_space(g["item_lat"], g["item_lon"])
-        return {"item_point": points, **scorer.load(g, points)}
+        return {"item_point": in_space(g["item_lat"], g["item_lon"]), **scorer.load(g)}
 
     def fold_in(g: Builder) -> dict[str, Value]:
         own = Own.of(g, rating_scale)

@@ -41,7 +41,7 @@ class Scorer(Protocol):
 
     def person(self, user: int | None) -> Mapping[str, Array]: ...
 
-    def load(self, g: Builder, points: Value) -> dict[str, Value]: ...
+    def load(self, g: Builder) -> dict[str, Value]: ...
 
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]: ...
 
@@ -68,7 +68,7 @@ class PlainScorer:
     def person(self, user: int | None) -> Mapping[str, Array]:
         return self._export.person(user)
 
-    def load(self, g: Builder, points: Value) -> dict[str, Value]:
+    def load(self, g: Builder) -> dict[str, Value]:
         return {}
 
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
