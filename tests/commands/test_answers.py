@@ -56,6 +56,11 @@ def test_the_other_views(trained):
     trained("recommend", trained.file(AT_HOME), "--search", "a", "--similar", "i1", ok=False)
 
 
+def test_an_empty_list_says_why(trained):
+    answer = trained("recommend", trained.file(AT_HOME), "--category", "zoo")
+    assert (answer.stdout.count("\n"), "zoo" in answer.stderr) == (1, True)
+
+
 def test_predict(trained):
     rows = trained.csv("predict", trained.file("user,item\nu0,i0\nstranger,unknown\n"))
     assert [row["query"] for row in rows] == ["1", "2"]

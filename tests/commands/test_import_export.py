@@ -25,6 +25,14 @@ def test_identical_rows_all_count_and_a_second_import_adds_nothing(server):
     assert "1 read, 0 added" in server.load("events", "Mood;count;item;time;user\nup;1;i;1970-01-01T02:01:40+02:00;u")
 
 
+def test_the_report_says_what_became_of_each_column(server):
+    assert server.load("events", "userId,Item,stars,Mood\nu,i,4,up").splitlines()[1:] == [
+        "  read: userId as user, stars as rating",
+        "  context: mood",
+    ]
+    assert "not used: product" in server.load("items", "product,id\nKettle,7")
+
+
 def test_one_bad_row_imports_nothing(server):
     output = server.load("events", "user,item,rating\nu,i,4\nu,j,good\n", ok=False)
     assert "table.csv, line 3: rating 'good' is not a number" in output

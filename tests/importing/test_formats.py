@@ -137,6 +137,7 @@ def test_numbers(content, decimal, count):
     [
         ("", "the file is empty"),
         ("who,item\na,b", "need a column 'user'.*'who'.*--columns"),
+        ("user,artist_id,track_id\na,b,c", "'artist_id' and 'track_id' could both be the item"),
         ("user,item,item\na,b,c", "2 columns are named 'item'"),
         ("Title\n\nuser,item\na,b\n\n,c", "line 6: user is empty"),
         ('user,item,rating\n"a\nb",c,1\nd,e,five', "line 4: rating 'five' is not a number"),

@@ -24,9 +24,7 @@ class ImportReport:
         counts += [f"{kept - self.added - self.updated} already there"]
         counts += [f"{sum(left_out.values())} left out"] if left_out else []
         lines = [", ".join(counts), *(f"  left out, {reason}: {count}" for reason, count in left_out.items())]
-        for heading, names in (("context", self.rows.context_columns), ("not used", self.rows.unused_columns)):
-            lines += [f"  {heading}: {', '.join(names)}"] if names else []
-        return lines
+        return lines + [f"  {heading}: {', '.join(names)}" for heading, names in self.rows.columns.items() if names]
 
 
 def import_table(store: Store, kind: str, source: Source, options: ReadOptions, now_s: int) -> ImportReport:

@@ -38,6 +38,15 @@ class Layout:
         """A name for each header. Of two that mean the same, the likelier takes the meaning and the other stays."""
         keys = [plain(header) for header in headers]
         chosen = {name: key for key, name in reversed(self._meanings.items()) if key in keys}
+        for name in self.required:
+            key = chosen.get(name)
+            if key and key not in (name, f"{name}id", "id", *dict(self.renamed)):
+                rivals = [header for header in headers if self.meaning(header) == name and plain(header) not in key]
+                if rivals:
+                    own = headers[keys.index(key)]
+                    raise TableError(
+                        f"{own!r} and {rivals[0]!r} could both be the {name}: pass --columns HEADER={name}"
+                    )
         meanings = {key: name for name, key in chosen.items()} | dict(self.renamed)
         return [meanings.get(key) or self._own_name(header) for key, header in zip(keys, headers, strict=True)]
 
@@ -91,7 +100,7 @@ ITEMS = Layout(
     "items",
     ("item",),
     {
-        "item": f"{_ITEM} id",
+        "item": f"itemid id {_ITEM}",
         "title": "name",
         "description": "",
         "category": "",

@@ -1,7 +1,7 @@
 """What the columns of each kind of table mean. Each function checks a whole source, or raises `TableError`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -24,9 +24,15 @@ MAX_CONTEXT_COLUMNS = 200
 class Rows:
     frame: pl.DataFrame
     #: Reasons for which rows of the source are not in the frame, with their counts.
-    left_out: dict[str, int] = field(default_factory=dict)
-    context_columns: Sequence[str] = ()
-    unused_columns: Sequence[str] = ()
+    left_out: dict[str, int]
+    #: What was made of the source's columns, under headings such as "context".
+    columns: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, table: Table, frame: pl.DataFrame, left_out: dict[str, int] | None = None) -> "Rows":
+        others = [name.removeprefix(CONTEXT_PREFIX) for name in table.other_columns]
+        columns = {"read": table.other_names, "context" if table.layout.has_context else "not used": others}
+        return cls(frame, left_out or table.cells.left_out, columns)
 
 
 def read_events(source: Source, options: ReadOptions) -> Rows:
@@ -39,7 +45,7 @@ def read_events(source: Source, options: ReadOptions) -> Rows:
     table.refuse((action == "rate") & numbers["rating"].is_null(), "action", "needs a rating")
     when = moments(table, numbers["lat"], numbers["lon"])
     frame = pl.DataFrame({**who, "action": action, **numbers, **when, "context": _context(table)})
-    return Rows(frame, context_columns=[name.removeprefix(CONTEXT_PREFIX) for name in table.other_columns])
+    return Rows.of(table, frame)
 
 
 def read_queries(source: Source, layout: Layout, options: ReadOptions, zone: Callable[[], str | None]) -> Rows:
@@ -48,7 +54,7 @@ def read_queries(source: Source, layout: Layout, options: ReadOptions, zone: Cal
     who = {name: values.text(table, name) for name in ("user", "item")}
     position = values.numbers(table, "lat", "lon")
     when = moments(table, position["lat"], position["lon"], zone)
-    return Rows(pl.DataFrame({**who, **position, **when, "context": _context(table)}))
+    return Rows.of(table, pl.DataFrame({**who, **position, **when, "context": _context(table)}))
 
 
 def read_items(source: Source, options: ReadOptions) -> Rows:
@@ -79,7 +85,7 @@ def read_items(source: Source, options: ReadOptions) -> Rows:
 
     frame = pl.DataFrame({name: column for name, column in columns.items() if name in given})
     _refuse_contradictions(table, frame, ["item"])
-    return Rows(frame, table.cells.left_out, unused_columns=table.other_columns)
+    return Rows.of(table, frame)
 
 
 def read_trust(source: Source, options: ReadOptions) -> Rows:
@@ -90,14 +96,14 @@ def read_trust(source: Source, options: ReadOptions) -> Rows:
     _refuse_contradictions(table, frame, ["user", "trusted"])
     edges = frame.filter(pl.col("user") != pl.col("trusted"))
     left_out = {"trust in oneself": len(frame) - len(edges)} if len(edges) < len(frame) else {}
-    return Rows(edges, left_out, unused_columns=table.other_columns)
+    return Rows.of(table, edges, left_out)
 
 
 def read_tags(source: Source, options: ReadOptions) -> Rows:
     """`user`, `item` and `tag`."""
     table = read_table(source, layouts.TAGS, options)
     frame = pl.DataFrame([values.text(table, "user"), values.text(table, "item"), values.label(table, "tag")])
-    return Rows(frame, unused_columns=table.other_columns)
+    return Rows.of(table, frame)
 
 
 #: In the order in which a folder is imported.

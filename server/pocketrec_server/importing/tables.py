@@ -48,6 +48,18 @@ class Table:
     def other_columns(self) -> list[str]:
         return [name for name in self.frame.columns if name not in self.layout.columns]
 
+    @property
+    def other_names(self) -> list[str]:
+        """Each header that was taken for a column of another name, as in `movieId as item`."""
+        if self.options.columns:
+            return []
+        pairs = zip(self.cells.headers, self.layout.names(self.cells.headers), strict=True)
+        return [
+            f"{own.strip()} as {name}"
+            for own, name in pairs
+            if name in self.layout.columns and plain(own) != plain(name)
+        ]
+
     def refuse(self, bad: pl.Series, column: str, cause: str) -> None:
         """Raises for the first row that is `bad`, with its place, its value in `column`, and the `cause`."""
         rows = bad.arg_true()

@@ -9,7 +9,8 @@ from sqlalchemy import Select, Table
 from pocketrec_server.store.database import Connection
 
 _TYPES: dict[type, type[pl.DataType]] = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
-_ROWS_PER_FETCH = 5000
+#: Few enough to be freed before they set the garbage collector off.
+_ROWS_PER_FETCH = 600
 _ROWS_PER_SLICE = 50_000
 _ROWS_PER_INSERT = 100
 
