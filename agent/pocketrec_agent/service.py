@@ -9,6 +9,7 @@ from pocketrec_agent.clock import Stamp, wall_clock_is_synchronised
 from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import Identity
 from pocketrec_agent.locks import SERVICE, lock, try_acquire
+from pocketrec_agent.notifications import notify_of_changes
 from pocketrec_agent.releases.installed import Installed
 from pocketrec_agent.sensing.monitor import Monitor
 from pocketrec_agent.sensing.reading import Sample, Visit
@@ -40,8 +41,6 @@ def run_service(settings: Settings, stop: threading.Event) -> None:
         with Database(settings.data_dir) as database:
             database.set("connected", False)
             if settings.sensing.notify_every_s:
-                from pocketrec_agent.notifications import notify_of_changes  # It imports the ranker.
-
                 threading.Thread(target=notify_of_changes, args=[settings, stop], name="notify", daemon=True).start()
             while not stop.is_set():
                 _Service(settings, database, Identity.joined(settings)).run(stop)
