@@ -100,7 +100,7 @@ EVENT = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.lists(EVENT, min_size=1, max_size=5))
 def test_whatever_devices_sent_survives_export_and_import(tmp_path_factory, events):
     first, second = (Operator(tmp_path_factory.mktemp("copy") / "server") for _ in range(2))

@@ -34,7 +34,7 @@ def test_the_town_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path):
             demo.terminate()
         assert demo.wait(60) == 0
     morning, evening, after = (
-        re.findall(r"(?m)^ +\d .*", part) for part in re.split(r"evening down|never again", output)
+        re.findall(r"(?m)^ +\d  .*", part) for part in re.split(r"evening down|never again", output)
     )
     assert len(morning) == len(evening) == len(after) == 5
     assert re.search("cafe|bakery", morning[0])
