@@ -117,8 +117,9 @@ devices = Table(
     # None for a kiosk.
     Column("user_id", Integer, ForeignKey("users.id"), index=True),
     Column("name", Text),
-    # PEM.
+    # PEM. Empty for a phone, which shows a token instead.
     Column("certificate", Text),
+    Column("token_hash", Text, unique=True),
     Column("enrolled_s", BigInteger, nullable=False),
     Column("revoked_s", BigInteger),
     Column("last_seen_s", BigInteger),

@@ -138,6 +138,7 @@ def upgrade() -> None:
         sa.Column("user_id", sa.Integer()),
         sa.Column("name", sa.Text()),
         sa.Column("certificate", sa.Text()),
+        sa.Column("token_hash", sa.Text()),
         sa.Column("enrolled_s", sa.BigInteger(), nullable=False),
         sa.Column("revoked_s", sa.BigInteger()),
         sa.Column("last_seen_s", sa.BigInteger()),
@@ -145,6 +146,7 @@ def upgrade() -> None:
         sa.Column("running_model", sa.Text()),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_devices_user_id"),
         sa.PrimaryKeyConstraint("id", name="pk_devices"),
+        sa.UniqueConstraint("token_hash", name="uq_devices_token_hash"),
     )
     op.create_index("ix_devices_user_id", "devices", ["user_id"], unique=False)
     op.create_table(
