@@ -10,6 +10,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# Agents that tests start watch the tests' own processes, and nothing else on the machine.
+os.environ["POCKETREC_AGENT_SENSING_APPS_UNDER_PID"] = str(os.getpid())
+
 
 @pytest.fixture(scope="session")
 def public_data():

@@ -78,7 +78,7 @@ class Recommender:
         self, item: str, *, at: Position | None = None, time: Time | None = None, context: Context | None = None
     ) -> float:
         """The rating that the person would give."""
-        return self._current().predict(item, stated_moment(self._settings, at, time, context))
+        return self._current().predict(item, stated_moment(self._settings, at, time, context, self._ranker.catalogue))
 
     def feedback(
         self,
@@ -113,7 +113,7 @@ class Recommender:
 
     def _query(self, k: int, options: QueryOptions) -> Query:
         stated = options.pop("at", None), options.pop("time", None), options.pop("context", None)
-        return build_query(stated_moment(self._settings, *stated), k, **options)  # type: ignore[misc]
+        return build_query(stated_moment(self._settings, *stated, self._ranker.catalogue), k, **options)  # type: ignore[misc]
 
     @cached_property
     def _recorder(self) -> "Recorder":

@@ -5,6 +5,8 @@ from datetime import datetime
 
 import pytest
 
+from pocketrec_agent.moments import stated_moment
+from pocketrec_agent.settings import load_settings
 from pocketrec_server.learning.dataset import Item
 from pocketrec_shared.actions import Action
 from pocketrec_shared.errors import QueryError
@@ -178,3 +180,12 @@ def test_never_again_holds_until_it_is_undone(world):
     never = Feedback("never", Action.NEVER)
     assert "never" not in ids(world.person("me", [Feedback("never", Action.LIKE)]).recommend(Query(k=20)))
     assert "never" in ids(world.person("me", undone=[never]).recommend(Query(k=20)))
+
+
+def test_a_stated_position_has_the_local_time_of_the_places_there(world, tmp_path):
+    shops = [Item("tokyo", lat=35.68, lon=139.77, timezone="Asia/Tokyo"), place("here", timezone="Europe/Helsinki")]
+    places, settings = world.with_items([*world.dataset.items, *shops]).catalogue, load_settings(tmp_path, {})
+    for when in ("2027-01-04T00:00Z", "2027-01-04T09:00", MONDAY_S):
+        moment = stated_moment(settings, (35.7, 139.7), when, None, places)
+        assert (moment.time_s, moment.utc_offset_s) == (MONDAY_S, 9 * HOUR_S)
+    assert places.zone_near(0, 0) is None

@@ -34,13 +34,14 @@ def assemble(
         items.get_column(name, default=pl.repeat(None, len(items), dtype=kind, eager=True).alias(name))
         for name, kind in (("lat", pl.Float64), ("lon", pl.Float64), ("timezone", pl.String))
     )
+    places = places.with_columns(pl.col("timezone").fill_null(zones_at(places["lat"], places["lon"])))
     events = events.with_columns(action=_actions(events))
     lat, lon = _where_chosen(events, places)
     context, context_values = _context(events["context"])
     tag_names = tags["tag"].unique().sort()
     return Dataset(
         users=users["name"].to_list(),
-        items=_items(items, closures),
+        items=_items(items.with_columns(places["timezone"]), closures),
         events=Events(
             user=user(events),
             item=_array(events["item_id"], np.int32),
@@ -104,8 +105,7 @@ def _utc_offsets(events: pl.DataFrame, places: pl.DataFrame) -> pl.Series:
     unplaced_s = events["time_s"].set(events["utc_offset_s"].is_not_null(), None)
     if not unplaced_s.count():
         return events["utc_offset_s"]
-    zones = places["timezone"].fill_null(zones_at(places["lat"], places["lon"]))
-    return events["utc_offset_s"].fill_null(offsets_s(unplaced_s, zones.gather(events["item_id"])))
+    return events["utc_offset_s"].fill_null(offsets_s(unplaced_s, places["timezone"].gather(events["item_id"])))
 
 
 def _where_chosen(events: pl.DataFrame, places: pl.DataFrame) -> tuple[pl.Series, pl.Series]:

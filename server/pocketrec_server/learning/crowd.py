@@ -72,7 +72,9 @@ class Crowd:
     @cached_property
     def context_tokens(self) -> Array:
         named = zip(self.dataset.context.items(), self.common_context, strict=True)
-        tokens = [context_token(name, values[at]) for (name, values), mask in named for at in np.flatnonzero(mask)]
+        tokens = [
+            context_token(name, values[at]) for (name, values), mask in named for at in np.flatnonzero(mask).tolist()
+        ]
         return np.array(tokens, np.int64)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,7 +114,7 @@ class Dataset:
         if not timed.any():
             return self
         local_s = np.where(timed, self.events.time_s + self.events.utc_offset_s, 0)
-        months = cast(Array, local_s.astype("datetime64[s]").astype("datetime64[M]")).astype(np.int64)
+        months = local_s.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
         clock = {
             "daypart": (DAYPART_OF_HOUR, local_s // 3600 % 24),
             "weekday": (WEEKDAYS, (local_s // 86400 + 3) % 7),  # 1970 began on a Thursday.

@@ -1,5 +1,6 @@
 """Looks up ids, titles, categories and terms in a catalogue."""
 
+import math
 import zlib
 from collections.abc import Iterable
 from enum import IntEnum
@@ -29,6 +30,7 @@ class Catalogue:
         self._ids, self._titles, self.terms = (Strings(part.arrays, name) for name in ("id", "title", "term"))
         #: The first is the empty name, for items that have none.
         self.categories: list[str] = part.meta["categories"]
+        self._zones: list[str] = part.meta["zones"]
         self.category_index = {normal(name): index for index, name in enumerate(self.categories)}
         #: Degrees, or NaN.
         self.lat: NDArray[np.float32] = part.arrays["item_lat"]
@@ -51,6 +53,13 @@ class Catalogue:
 
     def title(self, index: int) -> str:
         return self._titles[index] or self._ids[index]
+
+    def zone_near(self, lat: float, lon: float) -> str | None:
+        """The time zone of the nearest place, if there is one within about 100 km."""
+        anchors = self._arrays["zone_anchors"]
+        east = ((anchors[:, 1] - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
+        degrees = np.hypot(anchors[:, 0] - lat, east)
+        return self._zones[int(anchors[degrees.argmin(), 2])] if degrees.min(initial=1) < 1 else None
 
     def term_indices(self, text: str) -> NDArray[np.int64]:
         """The terms of a text that the catalogue knows, repeats included."""

@@ -23,7 +23,7 @@ def terms(text: str) -> list[str]:
 def string_arrays(name: str, strings: Sequence[str], searchable: bool = False) -> dict[str, NDArray[Any]]:
     """The arrays that `Strings` reads."""
     encoded = [string.encode() for string in strings]
-    arrays = {
+    arrays: dict[str, NDArray[Any]] = {
         f"{name}_text": np.frombuffer(b"".join(encoded), np.uint8),
         f"{name}_edge": np.cumsum([0, *map(len, encoded)], dtype=np.int32),
     }

@@ -77,7 +77,8 @@ def _fit_context(crowd: Crowd, users: Array, items: Array, seed: int) -> tuple[A
     steps = rng.integers(len(events), size=min(_EPOCHS * len(events), _MAX_STEPS))
     # Half of the rivals are the person's own other choices, and half are anybody's.
     edges = np.searchsorted(events.user, np.arange(MISSING, len(users) + 1))
-    own = rng.integers(*(edges[events.user[steps] + end, None] for end in (1, 2)), (len(steps), _RIVALS // 2), np.int32)
+    start, end = (edges[events.user[steps] + step, None] for step in (1, 2))
+    own = rng.integers(start, end, (len(steps), _RIVALS // 2), np.int32)
     anyone = rng.integers(len(events), size=(len(steps), _RIVALS // 2), dtype=np.int32)
     options = events.item[np.hstack([steps[:, None].astype(np.int32), own, anyone])]
     _descend(events.user[steps], rows, steps, options, people, vectors, modes, shifts)

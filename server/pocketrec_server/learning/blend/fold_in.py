@@ -195,7 +195,7 @@ def _from_item_pairs(g: Builder, items: Value, liking: Value, disliking: Value, 
     return {
         "neighbours": spread(*neighbours, liking * (10 / ((liking * liking).sum() + 1).sqrt())),
         "unlike_neighbours": -spread(*neighbours, 5 * disliking),
-        "recent_neighbours": spread(*(side[newest] for side in neighbours), 5 * recent),
+        "recent_neighbours": spread(neighbours[0][newest], neighbours[1][newest], 5 * recent),
         "partners": spread(
             *read_rows(g, "partner", items, PARTNERS),
             liking * (30 / (liking.sum() + 1)) + 5 * lately * liking.at_most(1),

@@ -108,7 +108,8 @@ def repeats_are_usual(events: Events) -> bool:
 
 
 def _pairs(user: Array, item: Array) -> Array:
-    return (user.astype(np.int64) << 32) + item
+    pairs: Array = (user.astype(np.int64) << 32) + item
+    return pairs
 
 
 def _situations(events: Events) -> Array:

@@ -57,7 +57,7 @@ def observe(
             if not found["eligible"][listed + at] or (shortlisted and not on_list[at]):
                 continue
             lower = rng.permutation(np.arange(_TOP, listed))[:_LOWER]
-            groups = ([listed + at], top, lower, others)
+            groups = (np.array([listed + at]), top, lower, others)
             rows = np.concatenate(groups)
             stands_for = np.repeat(
                 [1, 1, (listed - _TOP) / max(len(lower), 1), catalogue / outside], list(map(len, groups))

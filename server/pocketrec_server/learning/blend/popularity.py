@@ -31,7 +31,8 @@ def popularity(crowd: Crowd) -> Array:
             each = matrix(timed.user[named], timed.item[named], weight[named], crowd.shape)
             lately = each.tanh().sum(axis=0) + np.bincount(timed.item[~named], weight[~named], items)
         columns.append(2 * lately)
-    return np.round(np.log1p(np.column_stack(columns) * common[:, None]) / STEP).clip(0, 255).astype(np.uint8)
+    levels: Array = np.round(np.log1p(np.column_stack(columns) * common[:, None]) / STEP)
+    return levels.clip(0, 255).astype(np.uint8)
 
 
 def successors(crowd: Crowd) -> sparse.csr_array:

@@ -1,5 +1,6 @@
 """The signals that depend on the query, and the rough score that picks the shortlist."""
 
+import math
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -102,7 +103,7 @@ class Scoring:
     def _closeness(self, squared: Value) -> Value:
         """The logarithm of how many times nearer than the far side of the Earth."""
         # In double precision, so that equal distances tie exactly.
-        return ((squared + _NEAREST_KM**2).to(np.float64).log().real() - 2 * np.log(_FARTHEST_KM)) * (
+        return ((squared + _NEAREST_KM**2).to(np.float64).log().real() - 2 * math.log(_FARTHEST_KM)) * (
             self.located * -0.5
         )
 

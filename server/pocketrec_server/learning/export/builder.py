@@ -115,8 +115,8 @@ class Builder:
         outer, self._nodes, self._known = self._nodes, [], self._known.new_child()
         outputs = [value.op("Identity") for value in build()]
         nodes, self._nodes, self._known = self._nodes, outer, self._known.parents
-        ends = [[_declare(value.name, value.dtype) for value in values] for values in (inputs, outputs)]
-        return helper.make_graph(nodes, next(self._names), *ends), outputs
+        taken, given = ([_declare(value.name, value.dtype) for value in values] for values in (inputs, outputs))
+        return helper.make_graph(nodes, next(self._names), taken, given), outputs
 
 
 def compute(build: Callable[[Builder], Mapping[str, Value]], arrays: Mapping[str, Array]) -> dict[str, Array]:

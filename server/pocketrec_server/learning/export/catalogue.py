@@ -36,7 +36,7 @@ def build_catalogue(dataset: Dataset, now_s: int) -> Part:
     closures = [(index, *span) for index, item in enumerate(items) for span in item.closures]
     closed_item, closed_from, closed_to = np.array(closures, np.int64).reshape(-1, 3).T
     lat, lon = np.array([(item.lat, item.lon) for item in items], np.float32).reshape(-1, 2).T
-    arrays = {
+    arrays: dict[str, Array] = {
         **string_arrays("id", [item.id for item in items], searchable=True),
         **string_arrays("title", [item.title or "" for item in items]),
         "item_lat": lat,
@@ -52,7 +52,19 @@ def build_catalogue(dataset: Dataset, now_s: int) -> Part:
     }
     prices = [item.price for item in items if item.price]
     arrays["usual_price"] = np.array(np.median(prices) if prices else 1, np.float32)
-    return Part("catalogue", {"categories": [spellings.get(name, "") for name in categories]}, arrays)
+    zones, arrays["zone_anchors"] = _zones(items)
+    return Part("catalogue", {"categories": [spellings.get(name, "") for name in categories], "zones": zones}, arrays)
+
+
+def _zones(items: list[Item]) -> tuple[list[str], Array]:
+    """The places' time zones, and rows of latitude, longitude and zone for each tenth of a degree that has a place."""
+    anchors = {
+        (round(item.lat, 1), round(item.lon, 1)): item.timezone
+        for item in items
+        if item.timezone and item.lat is not None and item.lon is not None
+    }
+    zones, numbers = _numbered(anchors.values())
+    return zones, np.column_stack([np.reshape(list(anchors), (-1, 2)), numbers]).astype(np.float32)
 
 
 def _numbered(keys: Iterable[_Key], first: Iterable[_Key] = ()) -> tuple[list[_Key], list[int]]:
@@ -86,7 +98,9 @@ def _kinds(items: list[Item], category: list[int], schedule: list[int]) -> dict[
         for index, item in enumerate(items)
     )
     table = np.array(kinds, np.float64).reshape(-1, len(columns))
-    arrays = {f"kind_{name}": table[:, at].astype(dtype) for at, (name, dtype) in enumerate(columns.items())}
+    arrays: dict[str, Array] = {
+        f"kind_{name}": table[:, at].astype(dtype) for at, (name, dtype) in enumerate(columns.items())
+    }
     return {"item_kind": np.array(kind, np.int32), **arrays}
 
 

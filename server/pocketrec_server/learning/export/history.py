@@ -30,11 +30,12 @@ RATING_WEIGHTS = (-1.5, 2.5)
 
 
 def rating_scale(events: Events) -> Array:
-    """The lowest and highest rating, or 1 to 5 widened to hold them while they are too few to tell."""
-    ratings = events.rating[~np.isnan(events.rating)]
-    if len(ratings) < 50 or np.ptp(ratings) == 0:
-        ratings = np.append(ratings, [1, 5])
-    return np.array([ratings.min(), ratings.max()], np.float32)
+    """The lowest and highest rating, but for a few that may be mistyped. 1 to 5 while they are too few to tell."""
+    ratings = np.sort(events.rating[~np.isnan(events.rating)])
+    stray = len(ratings) // 2000 + 1
+    if len(ratings) >= 50 and ratings[stray] < ratings[-1 - stray]:
+        return ratings[[stray, -1 - stray]]
+    return np.array([ratings.min(initial=1), ratings.max(initial=5)], np.float32)
 
 
 def event_weight(action: Value, rating: Value, scale: Array) -> Value:
@@ -46,7 +47,7 @@ def event_weight(action: Value, rating: Value, scale: Array) -> Value:
 
 
 def event_weights(events: Events, scale: Array) -> Array:
-    arrays = {"action": events.action, "rating": events.rating}
+    arrays: dict[str, Array] = {"action": events.action, "rating": events.rating}
     return compute(lambda g: {"weight": event_weight(g["action"], g["rating"], scale)}, arrays)["weight"]
 
 
@@ -78,7 +79,7 @@ class Histories:
             context[:, column] = self._tokens[name][events.context[:, name]]
         columns = (events.item, events.action, events.rating, events.count, np.ones(len(events)), events.time_s)
         more = (events.utc_offset_s, events.lat, events.lon, np.zeros(len(events)))
-        arrays = {
+        arrays: dict[str, Array] = {
             name: cast(Array, column).astype(dtype)
             for (name, dtype), column in zip(COLUMNS.items(), columns + more, strict=True)
         }

@@ -65,7 +65,7 @@ def _expand(schedule: Schedule, first_day: int, days: int) -> Array | None:
     span = [datetime.fromtimestamp(time_s, ZoneInfo("UTC")) for time_s in (first_s, first_s + days * DAY_S)]
     try:
         hours = opening_hours.OpeningHours(schedule.rule, timezone=zone, coords=schedule.position)
-    except opening_hours.ParserError:
+    except opening_hours.ParserError:  # type: ignore[attr-defined]  # Its stubs lack the class.
         return None
     for opens, closes, state, _ in hours.intervals(*span):
         if state != opening_hours.State.CLOSED:

@@ -55,7 +55,7 @@ class Release:
         _require_numbers(arrays)
         meta = _meta(crowd, Catalogue(catalogue), scorer, repeats)
         arrays |= _staging_graphs(arrays | dict(catalogue.arrays), scorer, crowd.rating_scale)
-        examples = Ranker(Part("model", meta, arrays), catalogue).person(None).inputs(Query()) | {
+        examples: dict[str, Array] = Ranker(Part("model", meta, arrays), catalogue).person(None).inputs(Query()) | {
             "item": np.array(0, np.int64),
             "axes": np.zeros(2, np.int64),
             "search_term": np.zeros(0, np.int64),

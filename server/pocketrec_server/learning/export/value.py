@@ -1,5 +1,6 @@
 """A tensor of a graph under construction, with NumPy's notation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +23,6 @@ class Value:
     graph: "Builder"
     name: str
     dtype: np.dtype[Any]
-
-    __array_ufunc__ = None  # Makes `array * value` reach `__rmul__`.
 
     def op(self, kind: str, *others: "Operand | None", dtype: DTypeLike | None = None, **attributes: Any) -> "Value":
         """Any operator with this value as its first input. The result has this value's type unless `dtype` is given."""
@@ -59,8 +58,11 @@ class Value:
         column = vector.new_axis() if isinstance(vector, Value) else np.reshape(vector, (-1, 1))
         return (self @ column).reshape(-1)
 
-    __radd__ = __add__
-    __rmul__ = __mul__
+    def __radd__(self, other: float) -> "Value":
+        return self + other
+
+    def __rmul__(self, other: float) -> "Value":
+        return self * other
 
     def __rsub__(self, other: "Operand") -> "Value":
         return self.like(other) - self
@@ -71,16 +73,16 @@ class Value:
     def __neg__(self) -> "Value":
         return self.op("Neg")
 
-    def __lt__(self, other: "Operand") -> "Value":
+    def __lt__(self, other: "Value | float") -> "Value":
         return self.op("Less", self.like(other), dtype=bool)
 
-    def __le__(self, other: "Operand") -> "Value":
+    def __le__(self, other: "Value | float") -> "Value":
         return self.op("LessOrEqual", self.like(other), dtype=bool)
 
-    def __gt__(self, other: "Operand") -> "Value":
+    def __gt__(self, other: "Value | float") -> "Value":
         return self.op("Greater", self.like(other), dtype=bool)
 
-    def __ge__(self, other: "Operand") -> "Value":
+    def __ge__(self, other: "Value | float") -> "Value":
         return self.op("GreaterOrEqual", self.like(other), dtype=bool)
 
     def equals(self, other: "Operand") -> "Value":
@@ -199,4 +201,4 @@ class Value:
         return self.op("Relu")
 
 
-Operand = Value | Array | float | list[int] | list[float]
+Operand = Value | Array | float | Sequence[Any]
