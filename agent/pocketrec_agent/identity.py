@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from pocketrec_agent.errors import AgentError
+from pocketrec_agent.releases.installed import Installed
 from pocketrec_agent.settings import Settings
 from pocketrec_shared.files import write_atomically
 
@@ -60,5 +61,6 @@ class Identity:
 
 
 def is_kiosk(data_dir: Path) -> bool:
+    """It joined as one or, having never joined, installed what was packed for one."""
     identity = Identity.load(data_dir)
-    return identity is not None and identity.kiosk
+    return identity.kiosk if identity else bool(Installed(data_dir).about().get("kiosk"))

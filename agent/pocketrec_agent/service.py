@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pocketrec_agent.clock import Stamp, wall_clock_is_synchronised
 from pocketrec_agent.errors import AgentError
-from pocketrec_agent.identity import Identity
+from pocketrec_agent.identity import Identity, is_kiosk
 from pocketrec_agent.locks import SERVICE, lock, try_acquire
 from pocketrec_agent.notifications import notify_of_changes
 from pocketrec_agent.releases.installed import Installed
@@ -54,8 +54,7 @@ class _Service:
         self._outbox = Outbox(database, settings.sync.max_events)
         self._journal = Journal(self._outbox)
         self._installed = Installed(settings.data_dir)
-        self._kiosk = identity is not None and identity.kiosk
-        self._monitor = monitor = Monitor(settings.data_dir, settings.sensing, kiosk=self._kiosk)
+        self._monitor = monitor = Monitor(settings.data_dir, settings.sensing, kiosk=is_kiosk(settings.data_dir))
         self._syncer = Syncer(settings, self._outbox, lambda: {"still": monitor.still, "paused": monitor.paused})
         self._held: list[tuple[Stamp, Json]] = []
         self._flush_wait_s = _FIRST_FLUSH_S
@@ -130,7 +129,7 @@ class _Service:
         self._forget_visitor()
 
     def _forget_visitor(self) -> None:
-        if self._kiosk:
+        if is_kiosk(self._settings.data_dir):
             self._journal.forget_if_idle(time.time(), self._settings.kiosk_idle_s)
 
     def _current_catalogue(self) -> "Catalogue | None":

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pocketrec_agent.identity import Identity
+from pocketrec_agent.identity import Identity, is_kiosk
 from pocketrec_agent.locks import service_is_running
 from pocketrec_agent.releases.installed import Installed
 from pocketrec_agent.settings import Settings
@@ -28,7 +28,7 @@ def device_status(settings: Settings) -> dict[str, Any]:
             "data_dir": str(settings.data_dir),
             "device": identity and identity.device,
             "user": identity and identity.user,
-            "kiosk": identity is not None and identity.kiosk,
+            "kiosk": is_kiosk(settings.data_dir),
             "server": identity and f"{identity.host}:{identity.device_port}",
             "running": running,
             "connected": running and database.get("connected", False),

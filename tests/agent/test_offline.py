@@ -123,7 +123,7 @@ def test_threads_can_share_a_recommender(agent, recommender):
 
 
 def test_a_bad_pack_leaves_the_old_release_working(agent, recommender, packs, tmp_path):
-    before, parts, path = scores(recommender), read_bundle(packs / "u1"), tmp_path / "bad"
+    before, parts, path = scores(recommender), read_bundle(packs / "u1")[0], tmp_path / "bad"
     path.write_bytes((packs / "u1").read_bytes()[:-200])
     assert "damaged" in agent("install", path, ok=False).stderr
     model = Part.from_shipped(parts["model"])

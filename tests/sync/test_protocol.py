@@ -116,10 +116,10 @@ def test_a_cut_or_mistyped_token_is_refused():
 def test_a_damaged_bundle_is_never_misread(tmp_path):
     path, parts = tmp_path / "bundle", {"model": b"m" * 20, "catalogue": b"c" * 20, "profile": b"p" * 20}
     write_bundle(path, **parts)
-    assert read_bundle(path) == parts
+    assert read_bundle(path) == (parts, {})
     good = path.read_bytes()
     for at in range(len(good)):
         for spoilt in (good[:at], good[:at] + bytes([good[at] ^ 0xFF]) + good[at + 1 :]):
             path.write_bytes(spoilt)
             with suppress(ReleaseError):
-                assert read_bundle(path) == parts
+                assert read_bundle(path)[0] == parts

@@ -15,7 +15,7 @@ from pocketrec_shared.release.part import digest
 @click.pass_obj
 def install(settings: Settings, file: Path) -> None:
     """Take the release in FILE, which `pocketrec-server pack` wrote. If it is bad, the one in use stays."""
-    parts = read_bundle(file)
+    parts, about = read_bundle(file)
     versions = {kind: digest(shipped) for kind, shipped in parts.items()}
-    changed = installer.install(settings.data_dir, versions, parts.__getitem__)
+    changed = installer.install(settings.data_dir, versions, parts.__getitem__, about)
     click.echo("The release is installed." if changed else "That release is in use already.")

@@ -33,8 +33,15 @@ class Installed:
 
     def versions(self) -> Versions:
         """Empty where nothing usable is installed."""
+        return self._pointed("parts")
+
+    def about(self) -> Mapping[str, Any]:
+        """What its parts do not say: `trained_s` and, of a packed release, whether it is for a `kiosk`."""
+        return self._pointed("about")
+
+    def _pointed(self, name: str) -> dict[Any, Any]:
         try:
-            return dict(json.loads(self.pointer.read_bytes())["parts"])
+            return dict(json.loads(self.pointer.read_bytes())[name])
         except (FileNotFoundError, LookupError, TypeError, ValueError):
             return {}
 

@@ -4,9 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pocketrec_agent.identity import Identity
 from pocketrec_agent.locks import INSTALL, lock
@@ -19,7 +20,7 @@ POINTER_VERSION = 1
 TRIAL_TIMEOUT_S = 300
 
 
-def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], bytes]) -> bool:
+def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], bytes], about: Mapping[str, Any]) -> bool:
     """Says whether anything changed. `obtain` gives a shipped part, and is asked only for those that are not here.
 
     On any failure the release in use stays as it was.
@@ -27,7 +28,7 @@ def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], bytes])
     installed = Installed(data_dir)
     with lock(data_dir, INSTALL):
         missing = [kind for kind, wanted in versions.items() if not _is_here(installed, kind, wanted)]
-        if not missing and versions == installed.versions():
+        if not missing and (versions, about) == (installed.versions(), installed.about()):
             return False
         installed.folder.mkdir(mode=0o700, exist_ok=True)
         _tidy(installed, keep=versions)
@@ -39,7 +40,8 @@ def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], bytes])
         except ReleaseError:  # After any other failure, such as a cut link, the staged parts serve the next attempt.
             _tidy(installed, keep={})
             raise
-        write_atomically(installed.pointer, json.dumps({"version": POINTER_VERSION, "parts": versions}).encode())
+        pointer = {"version": POINTER_VERSION, "parts": versions, "about": about}
+        write_atomically(installed.pointer, json.dumps(pointer).encode())
         _tidy(installed, keep={})
     return True
 

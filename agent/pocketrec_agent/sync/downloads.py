@@ -25,7 +25,8 @@ class _Offer:
 
 def update_release(data_dir: Path, https: Https, meter: Meter) -> bool:
     """Says whether a new release is in use. Only the parts that changed are fetched, and a cut download resumes."""
-    offers = _offers(https.json("/v1/release"))
+    manifest = https.json("/v1/release")
+    offers = _offers(manifest)
     if not offers:
         return False
     folder = data_dir / "downloads"
@@ -33,8 +34,9 @@ def update_release(data_dir: Path, https: Https, meter: Meter) -> bool:
     for path in set(folder.iterdir()) - {folder / offer.digest for offer in offers.values()}:
         path.unlink()
     versions = {kind: offer.digest for kind, offer in offers.items()}
+    about = {"trained_s": manifest.get("trained_s")}
     try:
-        changed = install(data_dir, versions, lambda kind: _download(https, offers[kind], folder, meter))
+        changed = install(data_dir, versions, lambda kind: _download(https, offers[kind], folder, meter), about)
     except ReleaseError:
         shutil.rmtree(folder)
         raise

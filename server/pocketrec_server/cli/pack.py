@@ -26,7 +26,8 @@ def pack(settings: Settings, file: Path, user: str | None, kiosk: bool) -> None:
         with store.read() as connection:
             release = releases.require_release(connection)
             profile = None if user is None else releases.shipped_profile(connection, release, user_id(connection, user))
-            write_bundle(file, *releases.shipped_common_parts(connection, release), profile)
+            model, catalogue = releases.shipped_common_parts(connection, release)
+            write_bundle(file, model, catalogue, profile, trained_s=release.trained_s, kiosk=kiosk)
     if user is not None and profile is None:
         click.echo(f"Release {release.id} knows no user {user!r}, so the device starts as a stranger's.", err=True)
     click.echo(f"Packed release {release.id} into {file}.")

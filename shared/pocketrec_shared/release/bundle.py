@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pocketrec_shared.errors import ReleaseError
 from pocketrec_shared.files import write_atomically
@@ -14,10 +15,11 @@ BUNDLE_VERSION = 1
 _INDEX = "bundle.json"
 
 
-def write_bundle(path: Path, model: bytes, catalogue: bytes, profile: bytes | None) -> None:
-    """Takes each part as shipped. Equal parts give an equal file, which only its owner can read."""
+def write_bundle(path: Path, model: bytes, catalogue: bytes, profile: bytes | None, **about: Any) -> None:
+    """Takes each part as shipped. Equal arguments give an equal file, which only its owner can read."""
     parts = {"model": model, "catalogue": catalogue} | ({} if profile is None else {"profile": profile})
     index = {"format": BUNDLE_VERSION, "parts": {kind: digest(shipped) for kind, shipped in parts.items()}}
+    index["about"] = about
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, member in {_INDEX: json.dumps(index).encode(), **parts}.items():
@@ -25,8 +27,8 @@ def write_bundle(path: Path, model: bytes, catalogue: bytes, profile: bytes | No
     write_atomically(path, content.getvalue())
 
 
-def read_bundle(path: Path) -> Mapping[Kind, bytes]:
-    """The shipped parts, each checked against its hash."""
+def read_bundle(path: Path) -> tuple[Mapping[Kind, bytes], dict[str, Any]]:
+    """The shipped parts, each checked against its hash, and what was said about them."""
     try:
         with zipfile.ZipFile(path) as archive:
             if any(m.compress_type != zipfile.ZIP_STORED or m.file_size > MAX_PART_BYTES for m in archive.infolist()):
@@ -40,6 +42,6 @@ def read_bundle(path: Path) -> Mapping[Kind, bytes]:
             parts = {kind: archive.read(kind) for kind in kinds}
             if any(digest(shipped) != index["parts"][kind] for kind, shipped in parts.items()):
                 raise ValueError("a part does not match its hash")
-            return parts
+            return parts, dict(index["about"])
     except (zipfile.BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
         raise ReleaseError(f"{path} is not what `pocketrec-server pack` writes, or is damaged ({error})") from error
