@@ -40,7 +40,7 @@ def by_name(found, names):
 
 
 def frequent(path, support):
-    """Each starts from baskets in memory, in its own form. pyfim is also timed counting only, with no tuples to make."""
+    """Each starts from baskets in memory, in its own form. pyfim is also timed making no tuples, only counts."""
     text = path.read_text()
     baskets, names = read_spmf(text, with_utilities=False)
     lists = [[int(word) for word in line.split()] for line in text.splitlines() if line.strip()]

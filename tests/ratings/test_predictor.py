@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+import polars as pl
 import pytest
 
-from pocketrec_server.importing.datasets import read_dataset
+from pocketrec_server.importing.datasets import read_dataset, read_split
 from pocketrec_server.learning.export.catalogue import build_catalogue
+from pocketrec_server.learning.models.base import Cases
 from pocketrec_server.learning.ratings.export import export_predictor
+from pocketrec_server.learning.ratings.model import BayesianRatings
 from pocketrec_server.learning.ratings.sampler import Effort
 from pocketrec_server.learning.training import TrainSettings, train
 from pocketrec_shared.actions import Action
@@ -235,3 +238,14 @@ def test_no_ratings_no_predictor():
         export_predictor(data, 0, quiet)
     with pytest.raises(QueryError, match="predicts no ratings"):
         Shipped(data).person("a").predict("x", Moment())
+
+
+@pytest.mark.parametrize(("name", "limit"), [("depaul", 0.835), ("filmtrust", 0.787)])
+def test_accuracy_on_public_data(public_data, name, limit):
+    folder = public_data / "tasks" / name
+    queries, answers = (pl.read_csv(folder / f"{part}.csv", infer_schema=False) for part in ("queries", "answers"))
+    trust = next(folder.glob("trust.csv"), None)
+    data, n_train = read_split(folder / "events.csv", queries.with_columns(answers["rating"]), trust=trust)
+    model, test = BayesianRatings(), data.events.take(slice(n_train, None))
+    model.fit(replace(data, events=data.events.take(slice(n_train))))
+    assert np.sqrt(np.mean((model.predict(Cases.of(test), test.item) - test.rating) ** 2)) <= limit

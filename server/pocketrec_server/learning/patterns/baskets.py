@@ -71,7 +71,7 @@ def baskets_of(events: Events, n_items: int, gap_s: int = DEFAULT_GAP_S) -> Bask
 
 def priced_baskets(data: Dataset, gap_s: int = DEFAULT_GAP_S) -> tuple[Baskets, list[str]]:
     """The baskets of a data set, and the ids of their items. An amount is count times price; no price counts as 1."""
-    price = np.array([1 if item.price is None else item.price for item in data.items], np.float64)
+    price: Array = np.array([1 if item.price is None else item.price for item in data.items], np.float64)
     ids = in_reading_order(item.id for item in data.items)
     number = {name: index for index, name in enumerate(ids)}
     renumbered = np.array([number[item.id] for item in data.items], np.int32)

@@ -45,7 +45,7 @@ def _ranked(baskets: Baskets, order: Array) -> tuple[Array, Array]:
     return baskets.start.astype(np.uint32), keys.astype(np.uint32)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _grow(start: Array, item: Array, n_items: int, min_support: int, max_size: int, limit: int) -> Array:
     """The itemsets, the empty one first. None at all if they are over the limit.
 
@@ -54,7 +54,7 @@ def _grow(start: Array, item: Array, n_items: int, min_support: int, max_size: i
     """
     weight = np.ones(len(start), np.uint32)
     nodes, listed = np.zeros((len(item) + 1, 3), np.uint32), np.zeros((len(item) + 1, 1), np.uint32)
-    found = np.zeros((1024, 4), np.int32)
+    found: Array = np.zeros((1024, 4), np.int32)
     count, met = np.zeros(n_items + 1, np.uint32), np.arange(n_items + 1).astype(np.uint32)
     begin, end = np.zeros(n_items + 1, np.uint32), np.zeros(n_items + 1, np.uint32)
     slots, subsets = np.empty(4 * len(item) + 4, np.uint32), np.empty((3, 1 << _FEW_ITEMS), np.int32)
@@ -111,7 +111,7 @@ def _grow(start: Array, item: Array, n_items: int, min_support: int, max_size: i
         n_met = prefix_paths(nodes, listed[task[2] : task[3]], start[path:], item, weight[path:], count, met)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
 def _extend(found: Array, first: int, end: int, n_found: int, x: int, support: int, max_size: int) -> int:
     """Adds each of the itemsets `first` to `end` again, with `x`."""
     for parent in range(first, end):
@@ -122,7 +122,7 @@ def _extend(found: Array, first: int, end: int, n_found: int, x: int, support: i
     return n_found
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _count_subsets(start: Array, item: Array, weight: Array, few: Array, count: Array, support: Array) -> None:
     """The support of every subset of `few`, at the index whose bits say which it has. Clears `count`."""
     for bit, x in enumerate(few):
@@ -141,7 +141,7 @@ def _count_subsets(start: Array, item: Array, weight: Array, few: Array, count: 
                 support[np.uint64(without)] += support[np.uint64(without + (1 << bit))]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _add_subsets(
     found: Array, first: int, n_found: int, few: Array, subsets: Array, min_support: int, max_size: int, limit: int
 ) -> tuple[Array, int]:
@@ -158,7 +158,7 @@ def _add_subsets(
     return found, n_found
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _spelled_out(found: Array, item_of_rank: Array) -> tuple[Array, Array, Array]:
     """`Itemsets`' arrays. A parent is found before its children, so each is its parent's copy with one insertion."""
     order = np.arange(1, len(found)).astype(np.int32)
@@ -177,7 +177,7 @@ def _spelled_out(found: Array, item_of_rank: Array) -> tuple[Array, Array, Array
     return start, item, support
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _counting_sort(rows: Array, key: Array) -> Array:
     free = np.zeros(key.max() + 2, np.int64)
     for row in rows:

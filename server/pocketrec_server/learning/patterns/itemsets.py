@@ -36,7 +36,7 @@ class Itemsets:
             yield tuple(self.item[first:end].tolist()), value
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def with_room(table: Array, rows: int) -> Array:
     """The table itself, or a copy that has at least so many rows."""
     if rows <= len(table):

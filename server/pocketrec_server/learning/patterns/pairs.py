@@ -33,7 +33,7 @@ def _thinned(baskets: Baskets) -> Baskets:
     return baskets.keep(kept)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _partners(
     start: Array, item: Array, user: Array, holders: Array, support: Array, n: int
 ) -> tuple[Array, Array, Array]:

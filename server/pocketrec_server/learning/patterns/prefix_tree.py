@@ -15,7 +15,7 @@ _ITEM, _PARENT, _COUNT = range(3)
 _SHARED_ONE_IN = 8
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def drop_uncounted(start: Array, item: Array, count: Array, paths_with: Array) -> int:
     """Takes the items with no count out of the paths, and tallies the others. Returns the entries that are left."""
     free = first = np.int64(start[0])
@@ -30,7 +30,7 @@ def drop_uncounted(start: Array, item: Array, count: Array, paths_with: Array) -
     return int(free - first)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def insert(
     start: Array,
     item: Array,
@@ -83,7 +83,7 @@ def insert(
     return free
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def prefix_paths(nodes: Array, ends: Array, start: Array, item: Array, weight: Array, count: Array, met: Array) -> int:
     """The path above each of the nodes `ends`, written to the end of `item`. Counts their items, and lists them."""
     for path in range(len(ends)):

@@ -16,7 +16,7 @@ from pocketrec_server.learning.patterns.itemsets import SCRAMBLER, Itemsets, Min
 
 MAX_K = 1_000_000
 #: The search gives up after looking at this many entries of baskets, and `_STEPS_PER_ENTRY` more for each there is.
-MAX_STEPS = 2_000_000_000
+MAX_STEPS = 1_000_000_000
 _STEPS_PER_ENTRY = 200
 #: Utilities are summed as whole millionths, so that equal ones tie whatever the order of the sum.
 _UNITS = 10**6
@@ -73,7 +73,7 @@ def windows(baskets: Baskets, batch_size: int, n_batches: int) -> Iterator[Baske
         yield baskets.between(max(end - batch_size * n_batches, 0), min(end, len(baskets)))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _search(
     start: Array, rank: Array, utility: Array, item_of_rank: Array, k: int, max_size: int, steps: int
 ) -> tuple[bool, list[_Found]]:
@@ -122,12 +122,12 @@ def _search(
     return False, best
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _may_enter(best: list[_Found], k: int, utility: int, size: int) -> bool:
     return len(best) < k or utility > best[0][0] or (utility == best[0][0] and size <= -best[0][1])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _offer(best: list[_Found], k: int, utility: int, items: Array) -> None:
     negated = [-x for x in items]
     heapq.heapify(negated)
@@ -138,7 +138,7 @@ def _offer(best: list[_Found], k: int, utility: int, items: Array) -> None:
         heapq.heappushpop(best, found)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _tally(baskets: Array, entries: Array, tally: Array, met: Array) -> int:
     """The exact utility and the local bound of each item that is left. Returns how many those are."""
     n_met = 0
@@ -157,7 +157,7 @@ def _tally(baskets: Array, entries: Array, tally: Array, met: Array) -> int:
     return n_met
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _bound_subtrees(baskets: Array, first: int, end: int, entries: Array, tally: Array, threshold: int) -> None:
     """Drops the items that cannot reach the threshold. Links the entries of each other one that have any after them."""
     for b in range(first, end):
@@ -174,7 +174,7 @@ def _bound_subtrees(baskets: Array, first: int, end: int, entries: Array, tally:
                     tally[x, _SUBTREE] += reach
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _project(
     head: int, baskets: Array, first: int, entries: Array, n_entries: int, slots: Array
 ) -> tuple[int, int, int]:
@@ -212,7 +212,7 @@ def _project(
     return n_baskets, n_entries, looked_at
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, inline="always")  # type: ignore[untyped-decorator]
 def _same_items(entries: Array, first: int, length: int, basket: Array) -> bool:
     j = 0
     if basket[_END] - basket[_START] != length:

@@ -19,7 +19,7 @@ USUAL_VARIANCE = 0.02
 _PRIOR_RATE = 10
 #: A variance is judged on about this many groups at most.
 _JUDGED_GROUPS = 10_000
-#: Below this share of ratings that repeat a person and an item, their effect cannot be told from noise.
+#: Below this share of ratings that join an earlier one's group, an effect cannot be told from noise.
 _REPEATS_SHARE = 0.02
 
 
@@ -71,19 +71,17 @@ def own_effects(seen: Observed) -> dict[tuple[int, ...], Effect]:
     contexts = range(FIRST_CONTEXT, keys.shape[1])
     clock = clock_context(0, 0)
     situation = tuple(column for column, name in zip(contexts, seen.context_names, strict=True) if name not in clock)
-    wanted = [(ITEM,), *((column,) for column in contexts)]
+    wanted: list[tuple[int, ...]] = [(ITEM,), *((column,) for column in contexts)]
     if (seen.time_s != NO_TIME).any():
         wanted += [(column,) for column in range(FIRST_SPAN, FIRST_CONTEXT)]
     if situation:
-        wanted.append(situation)
-    effects = {columns: grouped_by(seen.user, *keys[:, columns].T) for columns in dict.fromkeys(wanted)}
-    if situation and has_repeats(effects[ITEM,]):
-        effects[ITEM, *situation] = grouped_by(effects[ITEM,].group, effects[situation].group)
-    return effects
+        wanted += [situation, (ITEM, *situation)]
+    effects = ((columns, grouped_by(seen.user, *keys[:, columns].T)) for columns in dict.fromkeys(wanted))
+    return {columns: effect for columns, effect in effects if has_repeats(effect) or columns == (ITEM,)}
 
 
-def has_repeats(pairs: Effect) -> bool:
-    return len(pairs.example) < (1 - _REPEATS_SHARE) * len(pairs.group)
+def has_repeats(effect: Effect) -> bool:
+    return len(effect.example) < (1 - _REPEATS_SHARE) * len(effect.group)
 
 
 class SharedEffects:
@@ -119,7 +117,7 @@ class SharedEffects:
         return table, added
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _draw_offsets(
     group: Array,
     residual: Array,

@@ -72,7 +72,7 @@ def _export(data: Dataset, seed: int, progress: Callable[[float], None], effort:
 
     factors, factor_scale = eight_bit(posterior.items[:, 1:])
     columns = np.arange(FIRST_CONTEXT + len(seen.context_names))
-    arrays = {
+    arrays: dict[str, Array] = {
         "rating_scale": np.array(seen.scale, np.float32),
         "rating_bias": posterior.items[:, 0].astype(np.float16),
         "rating_factors": factors,
@@ -135,7 +135,10 @@ def _own_weights(
     Their effects at any other moment are then the sum of `w` times the covariance with each rating.
     """
     stretch = (posterior.care**-0.5)[seen.user]
-    of_rating = {**variances, (ITEM,): variances[ITEM,] + posterior.doubt[seen.item]}
+    of_rating: dict[tuple[int, ...], Array | float] = {
+        **variances,
+        (ITEM,): variances[ITEM,] + posterior.doubt[seen.item],
+    }
 
     def times_covariance(weights: Array) -> Array:
         total = noise * stretch * weights

@@ -112,7 +112,7 @@ def _context(data: Dataset, events: Events) -> tuple[Array, list[str], Array, Ar
         token_of_value[public] = len(tokens) + np.arange(len(public))
         token = token_of_value[column]
         if token.min() < token.max():
-            tokens += [context_token(name, values[value]) for value in public]
+            tokens += [context_token(name, values[value]) for value in public.tolist()]
             name_of_token += [len(names)] * len(public)
             names.append(name)
             columns.append(token)

@@ -32,8 +32,11 @@ class Effort:
 
     @classmethod
     def for_size(cls, ratings: int) -> Self:
-        """Small data is cheap and its draws vary much, so it gets more of them. Large data can tell more factors."""
-        return cls(int(np.clip(10_000_000 // ratings, 60, 400)), 16 if ratings < 500_000 else 32)
+        """Small data is cheap and its draws vary much, so it gets more of them. Large data can tell more factors.
+
+        The sweeps fall fast enough to pay for those: ten times the ratings never take much over ten times as long.
+        """
+        return cls(int(np.clip(3600 * ratings**-0.3, 40, 400)), 16 if ratings < 500_000 else 32)
 
 
 @dataclass(frozen=True)

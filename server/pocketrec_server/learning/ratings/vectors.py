@@ -82,7 +82,7 @@ class Side:
         return np.asarray(np.linalg.inv(self._precision) + np.cov(self.prior_mean[self._teaching].T, bias=True))
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _draw_rows(
     start: Array,
     ratings: Array,
