@@ -99,6 +99,16 @@ trust = Table(
     Column("weight", Double, nullable=False),
     # An imported edge counts as shared, unless the trusted person has said no.
     _flag("imported"),
+    # The trusted person agreed to share with this one, and has not stopped sharing since.
+    _flag("accepted"),
+)
+
+# `asked` is a name, known or not, so that asking tells nothing of who exists.
+trust_requests = Table(
+    "trust_requests",
+    metadata,
+    Column("user_id", Integer, ForeignKey("users.id"), primary_key=True),
+    Column("asked", Text, primary_key=True, index=True),
 )
 
 tags = Table(
@@ -126,6 +136,19 @@ devices = Table(
     Column("status", JSON(none_as_null=True)),
     # The digest of the model that the device says it has loaded and tested.
     Column("running_model", Text),
+    # The number of that model's release, which may have been pruned since.
+    Column("running_release", Integer),
+    # The operator's own: a group for rollouts, and the position and zone that the device is to use.
+    Column("group", Text),
+    Column("lat", Double),
+    Column("lon", Double),
+    Column("timezone", Text),
+    # Set while the device has yet to be told of an edit.
+    Column("edited_s", BigInteger, index=True),
+    # From its heartbeats: whether it reports a fault, its latest boots, and when two of them last took turns.
+    _flag("troubled"),
+    Column("boots", JSON(none_as_null=True)),
+    Column("cloned_s", BigInteger),
 )
 
 invites = Table(
@@ -252,15 +275,85 @@ profiles = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-# The release with the highest number is the current one. A model that no release names is invisible.
+# Every release runs with the newest catalogue. A model that no release names is invisible.
 releases = Table(
     "releases",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("created_s", BigInteger, nullable=False),
     Column("model_id", Integer, ForeignKey("models.id"), nullable=False),
-    Column("catalogue_id", Integer, ForeignKey("catalogues.id"), nullable=False),
+    # See `releases.State`.
+    Column("state", Text, nullable=False, server_default="current"),
+    Column("state_s", BigInteger, nullable=False, server_default="0"),
+    Column("note", Text),
+    # Whom a trial is for.
+    Column("groups", JSON(none_as_null=True)),
+    Column("share", Double, nullable=False, server_default="0"),
+    # Whether the server itself takes it from its trial to everybody.
+    _flag("automatic"),
     sqlite_autoincrement=True,
+)
+
+# The devices that were drawn for a release's trial, and those on which a release failed.
+installs = Table(
+    "installs",
+    metadata,
+    Column("release_id", Integer, ForeignKey("releases.id", ondelete="CASCADE"), primary_key=True),
+    Column("device_id", Text, ForeignKey("devices.id", ondelete="CASCADE"), primary_key=True, index=True),
+    _flag("drawn"),
+    Column("error", Text),
+)
+
+# How often an item was shown and chosen. The release is 0 where the device had reported none.
+results = Table(
+    "results",
+    metadata,
+    Column("device_id", Text, primary_key=True),
+    Column("item_id", Integer, primary_key=True, autoincrement=False, index=True),
+    Column("release_id", Integer, primary_key=True, autoincrement=False),
+    Column("shown", BigInteger, nullable=False),
+    Column("chosen", BigInteger, nullable=False),
+)
+
+# The sums of `results` by "item", "device" and "release", so that no page has to add them up.
+result_totals = Table(
+    "result_totals",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("shown", BigInteger, nullable=False),
+    Column("chosen", BigInteger, nullable=False),
+)
+
+# `id` is that of the job that made it.
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("created_s", BigInteger, nullable=False),
+    Column("settings", JSON, nullable=False),
+    *(Column(form, Text, nullable=False) for form in ("json", "csv", "html")),
+)
+
+api_tokens = Table(
+    "api_tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("secret_hash", Text, nullable=False, unique=True),
+    # admin or read
+    Column("role", Text, nullable=False),
+    Column("created_s", BigInteger, nullable=False),
+)
+
+# What the API answered to a request with an Idempotency-Key.
+api_replies = Table(
+    "api_replies",
+    metadata,
+    Column("token", Text, ForeignKey("api_tokens.name", ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("request_hash", Text, nullable=False),
+    Column("created_s", BigInteger, nullable=False, index=True),
+    Column("body", JSON, nullable=False),
 )
 
 jobs = Table(
@@ -268,7 +361,7 @@ jobs = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("kind", Text, nullable=False),
-    # queued, running, done or failed
+    # queued, running, done, failed or cancelled
     Column("state", Text, nullable=False, index=True),
     Column("settings", JSON, nullable=False),
     Column("created_s", BigInteger, nullable=False),
@@ -287,6 +380,27 @@ accounts = Table(
     Column("password_hash", Text, nullable=False),
     # A login holds only while this is what it was at the time.
     Column("login_epoch", Integer, nullable=False),
+)
+
+# The entries of the ledger that this database has applied: see `store.ledger`.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time_s", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("subject", Text, nullable=False, index=True),
+)
+
+# Devices that are the OwnTracks app.
+trackers = Table(
+    "trackers",
+    metadata,
+    Column("device_id", Text, ForeignKey("devices.id"), primary_key=True),
+    Column("password_hash", Text, nullable=False),
+    _flag("visits"),
+    # The places that it has learned, encrypted under the password, which only the phone holds.
+    Column("memory", LargeBinary),
 )
 
 # Single values, such as the key that signs the console's cookies.

@@ -16,6 +16,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name="pk_accounts"),
     )
     op.create_table(
+        "api_tokens",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_s", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_api_tokens"),
+        sa.UniqueConstraint("secret_hash", name="uq_api_tokens_secret_hash"),
+    )
+    op.create_table(
         "arrivals",
         sa.Column("day", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("imported", sa.BigInteger(), nullable=False),
@@ -31,6 +40,16 @@ def upgrade() -> None:
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_catalogues"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "evaluations",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("created_s", sa.BigInteger(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("json", sa.Text(), nullable=False),
+        sa.Column("csv", sa.Text(), nullable=False),
+        sa.Column("html", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_evaluations"),
     )
     op.create_table(
         "events",
@@ -103,6 +122,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_jobs_state", "jobs", ["state"], unique=False)
     op.create_table(
+        "ledger",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("time_s", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_ledger"),
+    )
+    op.create_index("ix_ledger_subject", "ledger", ["subject"], unique=False)
+    op.create_table(
         "models",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_s", sa.BigInteger(), nullable=False),
@@ -115,6 +143,24 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "result_totals",
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("shown", sa.BigInteger(), nullable=False),
+        sa.Column("chosen", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("kind", "key", name="pk_result_totals"),
+    )
+    op.create_table(
+        "results",
+        sa.Column("device_id", sa.Text(), nullable=False),
+        sa.Column("item_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("release_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("shown", sa.BigInteger(), nullable=False),
+        sa.Column("chosen", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("device_id", "item_id", "release_id", name="pk_results"),
+    )
+    op.create_index("ix_results_item_id", "results", ["item_id"], unique=False)
+    op.create_table(
         "users",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -124,6 +170,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="uq_users_name"),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "api_replies",
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("created_s", sa.BigInteger(), nullable=False),
+        sa.Column("body", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["token"], ["api_tokens.name"], name="fk_api_replies_token", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("token", "key", name="pk_api_replies"),
+    )
+    op.create_index("ix_api_replies_created_s", "api_replies", ["created_s"], unique=False)
     op.create_table(
         "closures",
         sa.Column("item_id", sa.Integer(), nullable=False),
@@ -144,10 +201,20 @@ def upgrade() -> None:
         sa.Column("last_seen_s", sa.BigInteger()),
         sa.Column("status", sa.JSON(none_as_null=True)),
         sa.Column("running_model", sa.Text()),
+        sa.Column("running_release", sa.Integer()),
+        sa.Column("group", sa.Text()),
+        sa.Column("lat", sa.Double()),
+        sa.Column("lon", sa.Double()),
+        sa.Column("timezone", sa.Text()),
+        sa.Column("edited_s", sa.BigInteger()),
+        sa.Column("troubled", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("boots", sa.JSON(none_as_null=True)),
+        sa.Column("cloned_s", sa.BigInteger()),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_devices_user_id"),
         sa.PrimaryKeyConstraint("id", name="pk_devices"),
         sa.UniqueConstraint("token_hash", name="uq_devices_token_hash"),
     )
+    op.create_index("ix_devices_edited_s", "devices", ["edited_s"], unique=False)
     op.create_index("ix_devices_user_id", "devices", ["user_id"], unique=False)
     op.create_table(
         "profiles",
@@ -165,8 +232,12 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_s", sa.BigInteger(), nullable=False),
         sa.Column("model_id", sa.Integer(), nullable=False),
-        sa.Column("catalogue_id", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["catalogue_id"], ["catalogues.id"], name="fk_releases_catalogue_id"),
+        sa.Column("state", sa.Text(), server_default="current", nullable=False),
+        sa.Column("state_s", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("note", sa.Text()),
+        sa.Column("groups", sa.JSON(none_as_null=True)),
+        sa.Column("share", sa.Double(), server_default="0", nullable=False),
+        sa.Column("automatic", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_releases_model_id"),
         sa.PrimaryKeyConstraint("id", name="pk_releases"),
         sqlite_autoincrement=True,
@@ -186,10 +257,30 @@ def upgrade() -> None:
         sa.Column("trusted_id", sa.Integer(), nullable=False),
         sa.Column("weight", sa.Double(), nullable=False),
         sa.Column("imported", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("accepted", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.ForeignKeyConstraint(["trusted_id"], ["users.id"], name="fk_trust_trusted_id"),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_trust_user_id"),
         sa.PrimaryKeyConstraint("user_id", "trusted_id", name="pk_trust"),
     )
+    op.create_table(
+        "trust_requests",
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("asked", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name="fk_trust_requests_user_id"),
+        sa.PrimaryKeyConstraint("user_id", "asked", name="pk_trust_requests"),
+    )
+    op.create_index("ix_trust_requests_asked", "trust_requests", ["asked"], unique=False)
+    op.create_table(
+        "installs",
+        sa.Column("release_id", sa.Integer(), nullable=False),
+        sa.Column("device_id", sa.Text(), nullable=False),
+        sa.Column("drawn", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.ForeignKeyConstraint(["device_id"], ["devices.id"], name="fk_installs_device_id", ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["release_id"], ["releases.id"], name="fk_installs_release_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("release_id", "device_id", name="pk_installs"),
+    )
+    op.create_index("ix_installs_device_id", "installs", ["device_id"], unique=False)
     op.create_table(
         "invites",
         sa.Column("secret_hash", sa.Text(), nullable=False),
@@ -232,6 +323,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_samples"),
     )
     op.create_index("ix_samples_device_time", "samples", ["device_id", "time_s"], unique=False)
+    op.create_table(
+        "trackers",
+        sa.Column("device_id", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("visits", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("memory", sa.LargeBinary()),
+        sa.ForeignKeyConstraint(["device_id"], ["devices.id"], name="fk_trackers_device_id"),
+        sa.PrimaryKeyConstraint("device_id", name="pk_trackers"),
+    )
     op.create_table(
         "undos",
         sa.Column("device_id", sa.Text(), nullable=False),
