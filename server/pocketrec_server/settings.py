@@ -22,6 +22,9 @@ class Settings:
     port: int = 8470
     device_port: int = 8471
     mqtt_port: int = 8472
+    #: For the console's maps, such as `https://tiles.example/{z}/{x}/{y}.png`, and whom they must credit.
+    map_tiles: str = ""
+    map_credit: str = ""
 
 
 def default_data_dir() -> Path:

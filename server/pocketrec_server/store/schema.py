@@ -380,6 +380,18 @@ accounts = Table(
     Column("password_hash", Text, nullable=False),
     # A login holds only while this is what it was at the time.
     Column("login_epoch", Integer, nullable=False),
+    _flag("read_only"),
+)
+
+# What was done in the console. It names a person by number only, so that an erasure leaves nothing here.
+actions = Table(
+    "actions",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("time_s", BigInteger, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("what", Text, nullable=False),
 )
 
 # The entries of the ledger that this database has applied: see `store.ledger`.
