@@ -4,11 +4,13 @@ import json
 import time
 from collections.abc import Callable
 
+from pocketrec_server.fleet.offers import assigned
 from pocketrec_server.store import devices
 from pocketrec_server.store.database import Connection, Store
 from pocketrec_server.store.devices import Device
+from pocketrec_server.store.heartbeats import note_status
 from pocketrec_server.store.ingest import MAX_QUARANTINED_CHARS, put_in_quarantine, store_batch
-from pocketrec_server.store.releases import current_release
+from pocketrec_server.store.releases import release_on_offer
 from pocketrec_shared.sync import messages, topics
 from pocketrec_shared.sync.errors import ProtocolError
 from pocketrec_shared.sync.events import (
@@ -61,16 +63,8 @@ class Ingest:
 
     def _take_status(self, connection: Connection, device: Device, message: Json) -> Json:
         nonce, status = text(message.get("nonce"), "nonce", MAX_NAME_CHARS), data(message.get("status"))
-        running = status.get("release")
-        model = text(running.get("model"), "the model's hash", MAX_NAME_CHARS) if isinstance(running, dict) else None
-        devices.note_status(connection, device.id, status, model, int(self._clock()))
-        return {"type": "hello", "nonce": nonce, "release": release_on_offer(connection)}
-
-
-def release_on_offer(connection: Connection) -> str | None:
-    """Text that changes whenever devices should look at their release again. It means nothing more to them."""
-    release = current_release(connection)
-    return None if release is None else f"{release.id}.{release.created_s}"
+        note_status(connection, device, status, int(self._clock()))
+        return {"type": "hello", "nonce": nonce, "release": release_on_offer(connection), "assigned": assigned(device)}
 
 
 def _checked(raw: Json, device: Device, now_s: int) -> Event:

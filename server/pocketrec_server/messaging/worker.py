@@ -5,8 +5,10 @@ import ssl
 import threading
 import time
 
-from pocketrec_server.messaging.ingest import Ingest, release_on_offer
+from pocketrec_server.messaging.ingest import Ingest
 from pocketrec_server.store.database import Store, StoreError
+from pocketrec_server.store.devices import edited_since
+from pocketrec_server.store.releases import release_on_offer
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.sync import messages, topics
 from pocketrec_shared.sync.connection import Connection
@@ -15,6 +17,8 @@ logger = logging.getLogger(__name__)
 #: How soon a release is announced, whichever process published it.
 WATCH_S = 0.5
 _CONNECT_TIMEOUT_S = 20.0
+#: An edited device is asked for a heartbeat until it sends one, or for this long. An absent one begins with one anyway.
+_NUDGE_FOR_S = 10
 
 
 class Worker:
@@ -72,6 +76,9 @@ class Worker:
     def _announce(self, connection: Connection) -> None:
         with self._store.read() as snapshot:
             release = release_on_offer(snapshot)
+            edited = edited_since(snapshot, int(time.time()) - _NUDGE_FOR_S)
+        for device in edited:
+            connection.publish(topics.down(device), messages.encode({"type": "edited"}))
         if release != self._announced:
             connection.publish(topics.EVERYONE, messages.encode({"type": "release", "release": release}))
             self._announced = release

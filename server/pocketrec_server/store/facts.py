@@ -11,6 +11,8 @@ from pocketrec_server.store.schema import facts
 ITEMS_VERSION = "items_version"
 #: What the current catalogue was built from: see `jobs.staleness.catalogue_stamp`.
 CATALOGUE_STAMP = "catalogue_stamp"
+#: Another random text whenever somebody has withdrawn data that a model may hold.
+WITHDRAWALS = "withdrawals"
 COOKIE_KEY = "cookie_key"
 
 

@@ -1,5 +1,6 @@
 """Storing a device's batch, so that each event counts once however often and in whatever order batches come."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -8,9 +9,10 @@ from sqlalchemy import delete, or_, select
 from pocketrec_server.store.database import Connection, upsert
 from pocketrec_server.store.devices import Device
 from pocketrec_server.store.events import count_arrivals, encode_context
-from pocketrec_server.store.names import ensure_items
+from pocketrec_server.store.names import ensure_items, known_items
+from pocketrec_server.store.results import CHOICES, count_results, take_back
 from pocketrec_server.store.schema import devices, events, quarantine, receipts, samples, undos, users
-from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, SharingEvent, UndoEvent
+from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, SharingEvent, ShownEvent, UndoEvent
 from pocketrec_shared.sync.messages import Batch
 
 MAX_QUARANTINED_PER_DEVICE = 1000
@@ -45,6 +47,7 @@ def store_batch(
     removed = _undo(connection, device, batch.outbox, holders, [undo.of for undo in _only(UndoEvent, valid)])
     if added != removed:
         count_arrivals(connection, now_s, from_devices=added - removed)
+    _count_shown(connection, device, _only(ShownEvent, valid))
     _add_samples(connection, device, _only(SampleEvent, valid))
     for choice in _only(SharingEvent, valid):
         _set_sharing(connection, device, choice, now_s)
@@ -93,6 +96,8 @@ def _add_feedback(
         for event in feedback
     ]
     connection.execute(events.insert(), rows)
+    chosen = Counter(item_ids[event.item] for event in feedback if event.action.name.lower() in CHOICES)
+    count_results(connection, device.id, device.running_release or 0, {}, chosen)
     return len(rows)
 
 
@@ -100,10 +105,26 @@ def _undo(connection: Connection, device: Device, outbox: str, holders: set[str]
     if not targets:
         return 0
     named = events.c.device_id.in_(holders), events.c.outbox == outbox, events.c.seq.in_(targets)
-    removed = set(connection.scalars(delete(events).where(*named).returning(events.c.seq)))
+    gone = connection.execute(
+        delete(events).where(*named).returning(*events.c[("seq", "device_id", "item_id", "action")])
+    )
+    removed = set()
+    for seq, holder, item_id, action in gone.all():
+        removed.add(seq)
+        if action in CHOICES:
+            take_back(connection, holder, item_id)
     if early := [{"device_id": device.id, "outbox": outbox, "seq": seq} for seq in set(targets) - removed]:
         connection.execute(upsert(connection, undos).on_conflict_do_nothing(), early)
     return len(removed)
+
+
+def _count_shown(connection: Connection, device: Device, lists: Sequence[ShownEvent]) -> None:
+    if lists:
+        item_ids = known_items(connection, (item for event in lists for item in event.items))
+        shown: Counter[int] = Counter()
+        for event in lists:
+            shown.update({item_ids[item]: times for item, times in event.items.items() if item in item_ids})
+        count_results(connection, device.id, device.running_release or 0, shown, {})
 
 
 def _add_samples(connection: Connection, device: Device, sensed: Sequence[SampleEvent]) -> None:

@@ -1,5 +1,6 @@
 """The record of jobs: what waits, what runs and how far it is, and how each ended."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,8 +10,8 @@ from sqlalchemy import delete, select, update
 from pocketrec_server.store.database import Connection, take_turn
 from pocketrec_server.store.schema import jobs
 
-Kind = Literal["train", "catalogue"]
-State = Literal["queued", "running", "done", "failed"]
+Kind = Literal["train", "retrain", "catalogue", "evaluate"]
+State = Literal["queued", "running", "done", "failed", "cancelled"]
 KEPT_JOBS = 200
 
 _UNFINISHED = jobs.c.state.in_(("queued", "running"))
@@ -37,9 +38,13 @@ def add_job(connection: Connection, kind: Kind, settings: Mapping[str, Any], sta
 
 
 def queue_job(connection: Connection, kind: Kind, settings: Mapping[str, Any], now_s: int) -> Job:
-    """Asking again while such a job waits or runs adds nothing."""
+    """Asking again while the same job waits or runs adds nothing."""
     take_turn(connection)
-    same = [job for job in unfinished_jobs(connection) if job.kind == kind]
+    same = [
+        job
+        for job in unfinished_jobs(connection)
+        if (job.kind, job.settings) == (kind, json.loads(json.dumps(settings)))
+    ]
     return same[0] if same else add_job(connection, kind, settings, "queued", now_s)
 
 
@@ -52,15 +57,26 @@ def recent_jobs(connection: Connection, limit: int) -> list[Job]:
     return [Job(*row) for row in connection.execute(select(jobs).order_by(jobs.c.id.desc()).limit(limit))]
 
 
+def find_job(connection: Connection, job_id: int) -> Job | None:
+    row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
+    return None if row is None else Job(*row)
+
+
 def start_job(connection: Connection, job_id: int, now_s: int) -> None:
-    connection.execute(update(jobs).where(jobs.c.id == job_id).values(state="running", started_s=now_s))
+    connection.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(state="running", started_s=now_s))
+
+
+def cancel_job(connection: Connection, job_id: int, now_s: int) -> bool:
+    """False if it has ended already. Otherwise it will release nothing, and its process is stopped."""
+    take_turn(connection)
+    return finish_job(connection, job_id, "cancelled", "Cancelled.", now_s)
 
 
 def record_progress(connection: Connection, job_id: int, step: str, share: float) -> None:
-    connection.execute(update(jobs).where(jobs.c.id == job_id).values(message=step, progress=share))
+    connection.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(message=step, progress=share))
 
 
-def finish_job(connection: Connection, job_id: int, state: State, message: str, now_s: int) -> None:
+def finish_job(connection: Connection, job_id: int, state: State, message: str, now_s: int) -> bool:
     """A job that has ended already keeps its own account of how."""
     ending = {"state": state, "message": message, "finished_s": now_s} | ({"progress": 1.0} if state == "done" else {})
-    connection.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(ending))
+    return bool(connection.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(ending)).rowcount)

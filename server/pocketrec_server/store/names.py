@@ -15,6 +15,11 @@ def user_id(connection: Connection, name: str) -> int | None:
     return _known(connection, schema.users, [name]).get(name)
 
 
+def known_items(connection: Connection, names: Iterable[str]) -> dict[str, int]:
+    """The index of each of these items that exists."""
+    return _known(connection, schema.items, list(set(names)))
+
+
 def ensure_users(connection: Connection, names: Iterable[str]) -> dict[str, int]:
     """The number of each of these users."""
     wanted = list(dict.fromkeys(names))

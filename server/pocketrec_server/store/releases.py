@@ -1,18 +1,30 @@
-"""Releases: a model, a catalogue and each person's profile, stored as they travel."""
+"""Releases, each a model and everybody's profile, and the catalogues that they run with, stored as they travel.
 
-from collections.abc import Iterable, Mapping
+Every release runs with the newest catalogue, so going back to an older release never brings an old item back.
+"""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select, update
 
-from pocketrec_server.store.database import Connection
+from pocketrec_server.store import facts
+from pocketrec_server.store.database import Connection, take_turn
 from pocketrec_server.store.schema import catalogues, models, profiles, releases
 from pocketrec_shared.errors import ReleaseError
 from pocketrec_shared.release.part import digest
 
-#: Older releases are pruned. The spare ones let a download finish that began before the newest came.
+#: Older releases are pruned, but for the current one and the one before it.
 KEPT_RELEASES = 5
+#: A device that has one of these gets a newer one as a delta.
+KEPT_CATALOGUES = 10
+#: One release is current, and at most one is on trial: staged or halted. A retired one was current once, and a
+#: withdrawn one was rolled back or dropped during its trial.
+State = Literal["current", "staged", "halted", "retired", "withdrawn"]
+ON_TRIAL = ("staged", "halted")
+_OFFER_VERSION = "offer_version"
 
 
 @dataclass(frozen=True)
@@ -34,26 +46,40 @@ class Release:
     #: The `TrainSettings` of the model, as JSON.
     settings: Mapping[str, Any]
     report: Mapping[str, Any]
+    state: State
+    #: Since when it is in that state, and why.
+    state_s: int
+    note: str | None
+    groups: Sequence[str]
+    share: float
+    automatic: bool
+    #: Whether somebody has withdrawn data since it was trained. It can then go to no further device.
+    tainted: bool
 
 
 def current_release(connection: Connection) -> Release | None:
-    query = (
-        select(releases.c.id, releases.c.created_s)
-        .add_columns(models.c.id, models.c.digest, models.c.size, catalogues.c.id, catalogues.c.digest)
-        .add_columns(catalogues.c.size, models.c.created_s, models.c.settings, models.c.report)
-        .select_from(releases.join(models).join(catalogues))
-    )
-    row: Any = connection.execute(query.order_by(releases.c.id.desc()).limit(1)).first()
-    if row is None:
-        return None
-    return Release(row[0], row[1], row[2], StoredPart(*row[3:5]), row[5], StoredPart(*row[6:8]), *row[8:])
+    return next(iter(_releases(connection, releases.c.state == "current")), None)
 
 
-def require_release(connection: Connection) -> Release:
-    release = current_release(connection)
-    if release is None:
+def trial_release(connection: Connection) -> Release | None:
+    return next(iter(_releases(connection, releases.c.state.in_(ON_TRIAL))), None)
+
+
+def kept_releases(connection: Connection) -> list[Release]:
+    """Newest first."""
+    return _releases(connection)
+
+
+def require_release(connection: Connection, release_id: int | None = None) -> Release:
+    """The current one, unless a number is given."""
+    if release_id is None:
+        if release := current_release(connection):
+            return release
         raise ReleaseError("there is no release yet: run `pocketrec-server train` first")
-    return release
+    for release in kept_releases(connection):
+        if release.id == release_id:
+            return release
+    raise ReleaseError(f"there is no release {release_id}, or it has been pruned")
 
 
 def profile_of(connection: Connection, release: Release, user_id: int | None) -> StoredPart | None:
@@ -71,6 +97,10 @@ def shipped_part(connection: Connection, part_digest: str, user_id: int | None) 
         if (content := connection.scalar(query)) is not None:
             return bytes(content)
     return None
+
+
+def has_catalogue(connection: Connection, part_digest: str) -> bool:
+    return connection.scalar(select(catalogues.c.id).where(catalogues.c.digest == part_digest)) is not None
 
 
 def shipped_model(connection: Connection, model_id: int) -> bytes:
@@ -93,6 +123,7 @@ def add_model(
     connection: Connection, shipped: bytes, settings: Mapping[str, Any], report: Mapping[str, Any], now_s: int
 ) -> int:
     values = {"created_s": now_s, "settings": settings, "report": report} | _content(shipped)
+    values["withdrawals"] = facts.fact(connection, facts.WITHDRAWALS)
     return int(connection.execute(models.insert().values(values).returning(models.c.id)).scalar_one())
 
 
@@ -101,28 +132,87 @@ def add_profiles(connection: Connection, model_id: int, shipped_by_user: Iterabl
     connection.execute(profiles.insert(), rows)
 
 
-def add_release(connection: Connection, model_id: int, shipped_catalogue: bytes, now_s: int) -> int:
-    """Makes this model and catalogue the current release, and prunes old releases."""
-    content = _content(shipped_catalogue)
-    catalogue_id = connection.scalar(select(catalogues.c.id).where(catalogues.c.digest == content["digest"]))
-    if catalogue_id is None:
-        catalogue_id = connection.scalar(
-            catalogues.insert().values(created_s=now_s, **content).returning(catalogues.c.id)
-        )
-    insert = releases.insert().values(created_s=now_s, model_id=model_id, catalogue_id=catalogue_id)
+def add_catalogue(connection: Connection, shipped: bytes, now_s: int) -> bool:
+    """Makes it the catalogue of every release. Says whether it differs from the last."""
+    content, newest = _content(shipped), select(catalogues.c.id).order_by(catalogues.c.id.desc())
+    if connection.scalar(newest.with_only_columns(catalogues.c.digest).limit(1)) == content["digest"]:
+        return False
+    connection.execute(delete(catalogues).where(catalogues.c.digest == content["digest"]))
+    connection.execute(catalogues.insert().values(created_s=now_s, **content))
+    connection.execute(delete(catalogues).where(catalogues.c.id.not_in(newest.limit(KEPT_CATALOGUES))))
+    note_offer_changed(connection)
+    return True
+
+
+def add_release(
+    connection: Connection, model_id: int, shipped_catalogue: bytes, now_s: int, state: State = "current"
+) -> int:
+    """Releases a stored model, and prunes old releases."""
+    add_catalogue(connection, shipped_catalogue, now_s)
+    insert = releases.insert().values(created_s=now_s, model_id=model_id, state="withdrawn")
     release_id = int(connection.execute(insert.returning(releases.c.id)).scalar_one())
-    _prune(connection, model_id)
+    set_state(connection, release_id, state, None, now_s)
+    newest = select(releases.c.id).order_by(releases.c.id.desc()).limit(KEPT_RELEASES)
+    kept = kept_releases(connection)
+    spared = [release.id for release in fallbacks(kept)[:2]]
+    tainted = [each.id for each in kept if each.tainted and each.state != "current"]
+    _drop(connection, releases.c.id.in_(tainted) | (releases.c.id.not_in(newest) & releases.c.id.not_in(spared)))
     return release_id
 
 
-def _prune(connection: Connection, current_model_id: int) -> None:
-    newest = select(releases.c.id).order_by(releases.c.id.desc()).limit(KEPT_RELEASES)
-    connection.execute(delete(releases).where(releases.c.id.not_in(newest)))
+def set_state(connection: Connection, release_id: int, state: State, note: str | None, now_s: int) -> None:
+    """A release that becomes current or goes on trial ends any other trial. The former current one is retired."""
+    take_turn(connection)
+    others = update(releases).where(releases.c.id != release_id).values(state_s=now_s)
+    replaced = f"Release {release_id} took its place."
+    if state in ("current", *ON_TRIAL):
+        connection.execute(others.where(releases.c.state.in_(ON_TRIAL)).values(state="withdrawn", note=replaced))
+    if state == "current":
+        connection.execute(others.where(releases.c.state == "current").values(state="retired", note=replaced))
+    connection.execute(
+        update(releases).where(releases.c.id == release_id).values(state=state, note=note, state_s=now_s)
+    )
+    note_offer_changed(connection)
+
+
+def fallbacks(kept: Sequence[Release]) -> list[Release]:
+    """The current release, and then those that were current before it, the latest first."""
+    in_use = [each for each in kept if each.state == "current" or (each.state == "retired" and not each.tainted)]
+    return sorted(in_use, key=lambda release: (release.state == "current", release.state_s, release.id), reverse=True)
+
+
+def note_offer_changed(connection: Connection) -> None:
+    """Makes every device ask again what it should run."""
+    facts.set_fact(connection, _OFFER_VERSION, secrets.token_hex(8))
+
+
+def release_on_offer(connection: Connection) -> str | None:
+    """Text that changes whenever devices should look at their release again. It means nothing more to them."""
+    return facts.fact(connection, _OFFER_VERSION)
+
+
+def _releases(connection: Connection, *conditions: ColumnElement[bool]) -> list[Release]:
+    newest = select(*catalogues.c[("id", "digest", "size")]).order_by(catalogues.c.id.desc()).limit(1)
+    if (catalogue := connection.execute(newest).first()) is None:
+        return []
+    query = select(releases, *models.c[("digest", "size", "settings", "report")], models.c.created_s.label("trained_s"))
+    query = query.add_columns(models.c.withdrawals)
+    found, withdrawals = [], facts.fact(connection, facts.WITHDRAWALS)
+    for row in connection.execute(query.join(models).where(*conditions).order_by(releases.c.id.desc())).mappings():
+        values = dict(row) | {"groups": tuple(row["groups"] or ())}
+        values["tainted"] = values.pop("withdrawals") != withdrawals
+        model = StoredPart(values.pop("digest"), values.pop("size"))
+        found.append(Release(model=model, catalogue_id=catalogue.id, catalogue=StoredPart(*catalogue[1:]), **values))
+    return found
+
+
+def _drop(connection: Connection, which: ColumnElement[bool]) -> None:
     # A later model may be one whose profiles are still being written.
-    unused = models.c.id.not_in(select(releases.c.model_id)) & (models.c.id < current_model_id)
+    latest = connection.scalar(select(releases.c.model_id).order_by(releases.c.model_id.desc()).limit(1)) or 0
+    connection.execute(delete(releases).where(which))
+    unused = models.c.id.not_in(select(releases.c.model_id)) & (models.c.id <= latest)
     connection.execute(delete(profiles).where(profiles.c.model_id.in_(select(models.c.id).where(unused))))
     connection.execute(delete(models).where(unused))
-    connection.execute(delete(catalogues).where(catalogues.c.id.not_in(select(releases.c.catalogue_id))))
 
 
 def _content(shipped: bytes) -> dict[str, Any]:

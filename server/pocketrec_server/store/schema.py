@@ -248,6 +248,8 @@ models = Table(
     Column("created_s", BigInteger, nullable=False),
     Column("settings", JSON, nullable=False),
     Column("report", JSON, nullable=False),
+    # The fact of that name when its data was read.
+    Column("withdrawals", Text),
     Column("digest", Text, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("content", LargeBinary, nullable=False),

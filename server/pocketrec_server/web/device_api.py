@@ -2,17 +2,17 @@
 
 import io
 import time
-from dataclasses import asdict
 from http import HTTPStatus
 
 from flask import Flask, Response, abort, g, request, send_file
 from werkzeug.exceptions import HTTPException
 
+from pocketrec_server.fleet import offers
 from pocketrec_server.fleet.authority import Authority
 from pocketrec_server.fleet.enrolment import enrol
 from pocketrec_server.store.database import Store, StoreError
 from pocketrec_server.store.devices import active_device
-from pocketrec_server.store.releases import current_release, profile_of, shipped_part
+from pocketrec_server.store.releases import shipped_part
 from pocketrec_server.web.serving import CLIENT
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.sync.errors import ProtocolError, RefusedError
@@ -55,11 +55,7 @@ def create_device_app(store: Store, authority: Authority) -> Flask:
     @app.get("/v1/release")
     def manifest() -> Json:
         with store.read() as connection:
-            if (release := current_release(connection)) is None:
-                return {"parts": {}}
-            profile = profile_of(connection, release, g.device.user_id)
-        parts = {"model": release.model, "catalogue": release.catalogue, "profile": profile}
-        return {"parts": {kind: asdict(part) for kind, part in parts.items() if part is not None}}
+            return offers.manifest(connection, g.device)
 
     @app.get("/v1/parts/<digest>")
     def part(digest: str) -> Response:

@@ -16,6 +16,8 @@ MAX_VALUE_CHARS = 256
 MAX_CONTEXT_NAMES = 32
 MAX_DATA_BYTES = 32 * 1024
 MAX_DATA_DEPTH = 6
+MAX_SHOWN_ITEMS = 200
+MAX_TIMES_SHOWN = 10**6
 MAX_RATING = 1e6
 MAX_SEQ = 2**53
 #: The server quarantines an event that lies further in its future.
@@ -61,6 +63,13 @@ class SharingEvent(Event):
     on: bool
 
 
+@dataclass(slots=True)
+class ShownEvent(Event):
+    """How often each item was in a list on the screen. It is a count for the operator, and never a preference."""
+
+    items: dict[str, int]
+
+
 def feedback_body(feedback: Feedback) -> Json:
     """An event as it travels, but for the `seq` and `time` that the outbox adds."""
     moment = feedback.moment
@@ -82,6 +91,10 @@ def sharing_body(on: bool) -> Json:
     return {"kind": "sharing", "on": on}
 
 
+def shown_body(items: Mapping[str, int]) -> Json:
+    return {"kind": "shown", "items": items}
+
+
 def parse_event(raw: Json) -> Event:
     """Fields that this version does not know are ignored."""
     seq, time_s = whole(raw, "seq", 1, MAX_SEQ), whole(raw, "time", 0, MAX_TIME_S - 1)
@@ -95,7 +108,12 @@ def parse_event(raw: Json) -> Event:
             return UndoEvent(seq, time_s, whole(raw, "of", 1, seq - 1))
         case "sharing" if isinstance(raw.get("on"), bool):
             return SharingEvent(seq, time_s, raw["on"])
-    raise ProtocolError("an event is feedback, an undo, a sample, or sharing with `on`")
+        case "shown" if isinstance(items := raw.get("items"), dict) and 0 < len(items) <= MAX_SHOWN_ITEMS:
+            counts = {text(item, "an item", MAX_ITEM_CHARS): whole(items, item, 1, MAX_TIMES_SHOWN) for item in items}
+            return ShownEvent(seq, time_s, counts)
+    raise ProtocolError(
+        f"an event is feedback, an undo, a sample, sharing with `on`, or shown with up to {MAX_SHOWN_ITEMS} `items`"
+    )
 
 
 def _parse_feedback(raw: Json, seq: int, time_s: int) -> FeedbackEvent:
