@@ -94,7 +94,7 @@ class Story:
         )
         if (quality := release.report.get("ndcg@10")) is not None:
             self._say(f"Its NDCG@10 on held-out events is {quality:.3f}.")
-        self._agents[0].wait_for("the release to arrive", lambda: self._counts().current_devices >= len(self._agents))
+        self._agents[0].wait_for("the release to arrive", self._delivered)
         self._say(f"Fetched over HTTPS, checked and running on {len(self._agents)} of {len(self._agents)} devices.")
 
     def cut_off(self) -> list[Scene]:
@@ -133,6 +133,14 @@ class Story:
             rated = [] if rating is None else [f"--rating={rating}"]
             agent.run("feedback", *rated, f"--time={self._cast.resumes_s}", "--", item)
         return f"Device {number} joined as {owner.user}, who chose {' and '.join(item for item, _ in owner.choices)}."
+
+    def _delivered(self) -> bool:
+        with self._store.read() as connection:
+            devices = overview.latest_devices(connection, len(self._agents))
+        for device in devices:
+            if error := (device.status or {}).get("release_error"):
+                raise DemoError(f"{device.name} refused the release: {error}")
+        return self._counts().current_devices >= len(self._agents)
 
     def _release(self) -> Release:
         with self._store.read() as connection:
