@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
+from pocketrec_server.fleet import phones
 from pocketrec_server.fleet.address import FILE, Address
 from pocketrec_server.fleet.authority import Authority
 from pocketrec_server.jobs.runner import JobRunner
@@ -14,7 +15,8 @@ from pocketrec_server.settings import Settings
 from pocketrec_server.store.database import Store
 from pocketrec_server.web.console import create_app
 from pocketrec_server.web.device_api import create_device_app
-from pocketrec_server.web.serving import WebServer
+from pocketrec_server.web.phone.app import create_phone_app
+from pocketrec_server.web.serving import WebServer, mounted
 from pocketrec_shared.errors import PocketRecError
 
 
@@ -34,6 +36,7 @@ def serving(settings: Settings, store: Store) -> Iterator[Address]:
         (settings.data_dir / FILE).unlink(missing_ok=True)
         authority = Authority(settings.data_dir)
         console_app, device_app = create_app(store), create_device_app(store, authority)
+        beside_console = {phones.PREFIX: create_phone_app(store)}
 
         with _binding(host, settings.mqtt_port, "--mqtt-port"):
             broker = EmbeddedBroker(store, authority, host, settings.mqtt_port)
@@ -43,7 +46,7 @@ def serving(settings: Settings, store: Store) -> Iterator[Address]:
             for_devices = WebServer(device_app, host, settings.device_port, authority)
         running.callback(for_devices.stop)
         with _binding(host, settings.port, "--port"):
-            console = WebServer(console_app, host, settings.port)
+            console = WebServer(mounted(console_app, beside_console), host, settings.port)
         running.callback(console.stop)
 
         address = Address(host, console.port, for_devices.port, broker.port)

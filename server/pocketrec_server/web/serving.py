@@ -3,12 +3,14 @@
 import socket
 import ssl
 import threading
+from collections.abc import Mapping
 from typing import Any
 from wsgiref.types import WSGIApplication
 
 from cheroot import wsgi
 from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from pocketrec_server.fleet.authority import Authority, peer_name
 
@@ -17,6 +19,11 @@ CLIENT = "pocketrec.client"
 _THREADS = 32
 _TIMEOUT_S = 20
 _MAX_HEADER_BYTES = 64 * 1024
+
+
+def mounted(app: WSGIApplication, by_prefix: Mapping[str, WSGIApplication]) -> WSGIApplication:
+    """`app` never sees a request under one of the prefixes."""
+    return DispatcherMiddleware(app, dict(by_prefix))
 
 
 class _LateHandshake(BuiltinSSLAdapter):

@@ -1,0 +1,1 @@
+"""The installable web app, and the routes that it asks. All are under one prefix, which a reverse proxy may expose."""
