@@ -134,7 +134,7 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "own_table": own_table.values,
         "own_occasions": occasions,
         "own_last_s": time_s[own.latest],
-        "own_liking": affinity,
+        "dense_liking": summed(g, item_count(g), own.item, affinity.sqrt()),
         "event_slot": own.slot,
         "event_weight": occasion,
         "event_context": g["history_context"].reversed().op("Pad", [0, 0, 1, 0]),

@@ -13,6 +13,8 @@ from pocketrec_shared.ranking.query import Moment, Query
 from pocketrec_shared.ranking.ranker import Person, Ranker
 
 _HELD_SHARE = 0.15
+#: Where there are times, this share of the earlier events is held out too: people also ask about the past.
+_EARLIER_SHARE = 0.05
 #: The shares of choices that are asked for with the history up to that moment, as on a device that is in use, and with
 #: only the last few events and no votes, as for a newcomer. The rest have the history of the last release.
 _LIVE_SHARE = 0.25
@@ -39,12 +41,14 @@ class Holdout:
         timed = events.time_s != NO_TIME
         since_s = np.quantile(events.time_s[timed], 1 - _HELD_SHARE) if timed.any() else 0
         self._by_time = bool(timed.sum() > len(events) / 2 and (events.time_s > since_s).sum() > timed.sum() / 20)
-        if self._by_time:
-            self._held = events.time_s > since_s
-        else:
-            group = (_situations(events) if dataset.context else np.arange(len(events))) if repeats else pair
-            groups, number = np.unique(group, return_inverse=True)
-            self._held = (rng.random(len(groups)) < _HELD_SHARE)[number]
+        group = (
+            (_situations(events) if dataset.context and not self._by_time else np.arange(len(events)))
+            if repeats
+            else pair
+        )
+        groups, number = np.unique(group, return_inverse=True)
+        self._held = (rng.random(len(groups)) < (_EARLIER_SHARE if self._by_time else _HELD_SHARE))[number]
+        self._held |= self._by_time & (events.time_s > since_s)
         withheld = np.array([item.withheld for item in dataset.items])
         wanted = self._held & (event_weights(events, rating_scale(events)) > 0) & (events.action != Action.VISIT)
         wanted &= ~withheld[events.item]

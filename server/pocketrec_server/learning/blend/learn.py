@@ -25,7 +25,7 @@ _ENOUGH = 30
 _MOST_CHOICES = 20_000
 _ROUGH_CHOICES = 2000
 _CHECKED_CHOICES = 1000
-_FACTOR_GRID = tuple(FactorSettings(*pair) for pair in ((2, 15), (6, 15), (6, 60), (20, 60), (20, 200), (60, 200)))
+_FACTOR_GRID = tuple(FactorSettings(*pair) for pair in ((1, 20), (3, 40), (6, 15), (8, 60), (20, 60), (40, 150)))
 
 
 def learn_weights(
@@ -76,7 +76,7 @@ def _factor_settings(crowd: Crowd, dataset: Dataset, choices: Array, seed: int) 
     common = np.flatnonzero(np.bincount(crowd.common_affinity.indices, minlength=crowd.shape[1]))
     events = events.take(np.isin(events.item, common))
     if len(events):
-        events = events.take(np.flatnonzero(crowd.liking[events.user, events.item] == 0)[:3000])
+        events = events.take(np.flatnonzero(crowd.liking[events.user, events.item] == 0)[:6000])
     if len(events) < 10 * _ENOUGH:
         return FactorSettings()
     chosen, known = np.searchsorted(common, events.item), crowd.liking[events.user][:, common]

@@ -5,12 +5,12 @@ from scipy import sparse
 
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, NO_TIME, Array
+from pocketrec_server.learning.export.hours import DAY_S
 from pocketrec_server.learning.sparse import matrix, scaled_rows, top_entries, with_values
 
 SUCCESSORS = 24
 #: Popularity ships in steps of this size, on a logarithmic scale.
 STEP = 1 / 16
-_NEXT_WITHIN_S = 24 * 3600
 
 
 def popularity(crowd: Crowd) -> Array:
@@ -35,12 +35,18 @@ def popularity(crowd: Crowd) -> Array:
     return levels.clip(0, 255).astype(np.uint8)
 
 
+def end_s(crowd: Crowd) -> Array:
+    """The start of the last day with events, a stray few in the future aside."""
+    times_s = crowd.events.time_s[crowd.events.time_s != NO_TIME]
+    return np.array(np.quantile(times_s, 0.999) // DAY_S * DAY_S if len(times_s) else NO_TIME, np.int64)
+
+
 def successors(crowd: Crowd) -> sparse.csr_array:
     """[items, items]: of the people who went on from an item within a day, the share who chose the other next."""
     events = crowd.events.take((crowd.events.time_s != NO_TIME) & (crowd.events.user != MISSING))
     order = np.lexsort((events.time_s, events.user))
     user, item, gap_s = events.user[order], events.item[order], np.diff(events.time_s[order])
-    step = (user[1:] == user[:-1]) & (item[1:] != item[:-1]) & (gap_s < _NEXT_WITHIN_S)
+    step = (user[1:] == user[:-1]) & (item[1:] != item[:-1]) & (gap_s < DAY_S)
     items = crowd.shape[1]
     pairs, pair = np.unique(item[:-1][step].astype(np.int64) * items + item[1:][step], return_inverse=True)
     people = np.diff(matrix(pair, user[1:][step], 1, (len(pairs), crowd.shape[0])).indptr)

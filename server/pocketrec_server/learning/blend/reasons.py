@@ -63,7 +63,7 @@ def explain(
     slots = g["own_slot"][items]
     occasions = g["own_occasions"][slots]
     neighbours, likeness = read_rows(g, "neighbour", items, NEIGHBOURS)
-    source_pull, source = _strongest(neighbours, likeness * g["own_liking"][g["own_slot"][neighbours]])
+    source_pull, source = _strongest(neighbours, likeness * g["dense_liking"].at(neighbours))
     terms, weights = read_rows(g, "topic", items, TOPIC_TERMS)
     _, term = _strongest(terms, weights * g["liked_topics"][terms])
     placed = ~g["item_lat"][items].is_nan()

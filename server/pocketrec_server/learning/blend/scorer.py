@@ -9,8 +9,9 @@ from pocketrec_server.learning.blend import fold_in
 from pocketrec_server.learning.blend.factors import FactorSettings, factor_arrays
 from pocketrec_server.learning.blend.habits import context_weights
 from pocketrec_server.learning.blend.network import PRIOR, Network
-from pocketrec_server.learning.blend.popularity import popularity, successors
+from pocketrec_server.learning.blend.popularity import end_s, popularity, successors
 from pocketrec_server.learning.blend.reasons import PHRASES, explain
+from pocketrec_server.learning.blend.regression import regression_weights
 from pocketrec_server.learning.blend.scoring import Scoring
 from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import Votes
@@ -51,6 +52,8 @@ class Blend:
             **factor_arrays(crowd, weights.factors, seed),
             **packed_rows("successor", successors(crowd)),
             "popularity_level": popularity(crowd),
+            "regression_weight": regression_weights(crowd),
+            "model_end_s": end_s(crowd),
             "usual_liking": np.array(crowd.usual_liking, np.float32),
         }
         return cls(arrays, context_weights(crowd), Votes(crowd), weights)

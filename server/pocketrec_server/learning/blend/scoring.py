@@ -139,6 +139,7 @@ class Scoring:
         liked, disliked = (
             content_signal((term_weights * g[f"{side}_topics"].at(terms)).sum(1)) for side in ("liked", "disliked")
         )
+        neighbours, regression = read_rows(g, "neighbour", items, NEIGHBOURS, "regression")
         shares, usual = self.context_shares(slots)
         last_s = g["own_last_s"][slots]
         haunts = squared_km(g["item_point"].take(items, 1).new_axis(), g["haunt_point"])
@@ -146,6 +147,8 @@ class Scoring:
         need = asked.of_kind(g["kind_min_kbps"], items)
         vectors = {
             **{name: g[f"dense_{name}"][items] for name in DENSE},
+            "factor_odds": (factors.take(0, 1).relu() * 20).log1p(),
+            "regression": ((regression * g["dense_liking"].at(neighbours)).sum(1).relu() * 20).log1p(),
             "follows_here": self._from_here("successor", SUCCESSORS, items, 50),
             "partner_of_here": self._from_here("partner", PARTNERS, items, 20),
             "neighbour_of_here": self._from_here("neighbour", NEIGHBOURS, items, 10),
@@ -164,17 +167,7 @@ class Scoring:
             "link_margin": ((g["link_kbps"] + 4 * _NO_LINK_NEED) / (4 * (need + _NO_LINK_NEED))).clip(0.25, 1).log(),
             "same_app_class": asked.of_kind(g["kind_app_class"], items).equals(g["app_class"]).real(),
         }
-        idle = self._hours_since(g["person_newest_s"]).log1p() / 2
-        gates = g.concat([self._elbow_room_here, g.stack([self.located, idle]), g["person_gates"], self._like_totals])
-        gate_names = (
-            "elbow_room_here",
-            "located",
-            "idle",
-            "history_size",
-            "repeat_share",
-            "at_home_here",
-            "familiar_context",
-        )
+        gates = self._gates()
         blocks = Columns.joined(
             g,
             [
@@ -185,10 +178,24 @@ class Scoring:
                 Columns(KINDS, g["vote_table"][g["vote_slot"][items]]),
                 Columns(BANDS, bands),
                 Columns.of(g, vectors),
-                Columns(gate_names, gates.op("Expand", g.concat([items.size(), [len(gate_names)]]))),
+                Columns(gates.names, gates.values.op("Expand", g.concat([items.size(), [len(gates.names)]]))),
             ],
         )
-        return Columns(NAMES, blocks.values @ (np.equal.outer(blocks.names, NAMES) & self._used))
+        void = gates.values @ np.equal.outer(gates.names, [signal.void_if for signal in SIGNALS])
+        return Columns(NAMES, blocks.values @ np.equal.outer(blocks.names, NAMES) * ((1 - void) * self._used))
+
+    def _gates(self) -> Columns:
+        """One row."""
+        g = self.g
+        ends_s = g.stack([g["model_end_s"], g["person_newest_s"]])
+        gates = {
+            ("elbow_room_here",): self._elbow_room_here,
+            ("located", "idle"): g.stack([self.located, self._hours_since(g["person_newest_s"]).log1p() / 2]),
+            ("history_size", "repeat_share"): g["person_gates"],
+            ("at_home_here", "familiar_context"): self._like_totals,
+            ("before_model", "before_history"): (g["has_time"] & (g["time_s"] < ends_s)).real(),
+        }
+        return Columns([name for names in gates for name in names], g.concat(list(gates.values())).new_axis(0))
 
     def _hours_since(self, time_s: Value) -> Value:
         """A query with no time is taken to come a day after the person's last event."""

@@ -28,21 +28,25 @@ class Signal:
     rough: bool = False
     #: Whether the network may bend it. One that it may not always moves the score in the direction of its weight.
     bent: bool = True
+    #: A signal of the latest days has no data for a query about an earlier time. This gate says when that is.
+    void_if: str = ""
 
 
 SIGNALS = (
     Signal("factors", "taste", "taste", 1.5, rough=True),
+    Signal("factor_odds", "taste", "taste"),
     Signal("context_factors", "taste", "context", 0.5, rough=True),
     Signal("popularity", "taste", "popular", 0.4, rough=True),
     Signal("loyalty", "taste", "popular", floor=FREE, rough=True),
-    Signal("popular_lately", "taste", "trending", 0.2, rough=True),
-    Signal("popular_now", "taste", "trending", 0.1, rough=True),
+    Signal("popular_lately", "taste", "trending", 0.2, rough=True, void_if="before_model"),
+    Signal("popular_now", "taste", "trending", 0.1, rough=True, void_if="before_model"),
     Signal("pick", "taste", "pick", 1.5, floor=0.5, rough=True, bent=False),
     Signal("described", "taste", "", 0.3, rough=True),
     Signal("neighbours", "similar", "neighbours", 0.5, rough=True),
-    Signal("recent_neighbours", "similar", "neighbours", 0.3, floor=0.05, rough=True),
+    Signal("regression", "similar", "neighbours", 0.3),
+    Signal("recent_neighbours", "similar", "neighbours", 0.3, floor=0.05, rough=True, void_if="before_history"),
     Signal("partners", "similar", "together", 0.2, rough=True),
-    Signal("follows_recent", "similar", "together", 0.2, rough=True),
+    Signal("follows_recent", "similar", "together", 0.2, rough=True, void_if="before_history"),
     Signal("follows_here", "similar", "next", 0.4),
     Signal("partner_of_here", "similar", "next", 0.1),
     Signal("neighbour_of_here", "similar", "next"),
@@ -60,10 +64,10 @@ SIGNALS = (
     Signal("times", "habit", "habit", 0.3, rough=True),
     Signal("occasions", "habit", "habit", 0.5, rough=True),
     Signal("share", "habit", "habit", 0.1, rough=True),
-    Signal("last_days", "habit", "habit", rough=True),
-    Signal("last_weeks", "habit", "habit", 0.2, rough=True),
+    Signal("last_days", "habit", "habit", rough=True, void_if="before_history"),
+    Signal("last_weeks", "habit", "habit", 0.2, rough=True, void_if="before_history"),
     Signal("last_months", "habit", "habit", 0.2, rough=True),
-    Signal("last_events", "habit", "habit", floor=FREE, rough=True),
+    Signal("last_events", "habit", "habit", floor=FREE, rough=True, void_if="before_history"),
     Signal("freshness", "habit", "habit", floor=FREE),
     Signal("in_context", "habit", "habit", 0.7),
     Signal("in_same_context", "habit", "habit", 0.3),
@@ -89,5 +93,7 @@ SIGNALS = (
     Signal("idle", None),
     Signal("at_home_here", None),
     Signal("familiar_context", None),
+    Signal("before_model", None),
+    Signal("before_history", None),
 )
 NAMES = tuple(signal.name for signal in SIGNALS)

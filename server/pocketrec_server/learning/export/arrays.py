@@ -25,10 +25,11 @@ def packed_rows(name: str, matrix: sparse.csr_array, dtype: type = np.float16) -
     }
 
 
-def read_rows(g: Builder, name: str, rows: Value, width: int | None) -> tuple[Value, Value]:
+def read_rows(g: Builder, name: str, rows: Value, width: int | None, weights: str = "") -> tuple[Value, Value]:
     """The columns and weights of `packed_rows`, both [rows, width]. No width means whole rows.
 
-    A row that the matrix lacks, such as an item newer than the model, is empty, and so is row -1.
+    A row that the matrix lacks, such as an item newer than the model, is empty, and so is row -1. `weights` names other
+    weights for the same entries.
     """
     start = g[f"{name}_start"]
     first, end = (start[row.whole().at_most(start.size() - 1)].new_axis() for row in (rows, rows + 1))
@@ -37,7 +38,7 @@ def read_rows(g: Builder, name: str, rows: Value, width: int | None) -> tuple[Va
     else:
         entries = first + np.arange(width)
     entries = (entries < end).where(entries, -1)
-    return g[f"{name}_column"].at(entries), g[f"{name}_weight"].at(entries).real()
+    return g[f"{name}_column"].at(entries), g[f"{weights or name}_weight"].at(entries).real()
 
 
 def summed(g: Builder, size: Value, columns: Value, weights: Value) -> Value:

@@ -1,0 +1,68 @@
+"""Each item regressed on its neighbours: a sparse form of EASE (Steck 2019).
+
+    w_i = (X_n' X_n + penalty I)^-1 X_n' x_i
+
+X is the binary matrix of who chose what, and n the neighbours of i. Unlike cosines, these weights do not count the same
+evidence again for every neighbour that shares it.
+"""
+
+import numba
+import numpy as np
+
+from pocketrec_server.learning.crowd import NEIGHBOURS, Crowd
+from pocketrec_server.learning.dataset import Array
+
+_PENALTY = 50.0
+#: Where an item's neighbours have more choices than this between them, a sample of the people stands for all.
+_MOST_ENTRIES = 16_000
+
+
+def regression_weights(crowd: Crowd) -> Array:
+    """A weight beside each entry of `neighbour_column`."""
+    shuffled = np.random.default_rng(0).permutation(crowd.shape[0])
+    choosers = crowd.common_affinity[shuffled].T.tocsr()
+    choosers.sort_indices()
+    neighbours = crowd.arrays["neighbour_start"], crowd.arrays["neighbour_column"]
+    weights: Array = _regress(
+        *neighbours, choosers.indptr.astype(np.int64), choosers.indices.astype(np.int32), len(shuffled)
+    )
+    return weights.astype(np.float16)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+def _regress(start: Array, neighbour: Array, chooser_start: Array, chooser: Array, users: int) -> Array:
+    weights = np.zeros(len(neighbour), np.float32)
+    # For each user, which of the neighbours seen so far they chose. The item itself comes last.
+    had, length = np.empty((users, NEIGHBOURS + 1), np.uint8), np.zeros(users, np.uint8)
+    gram, row = np.empty((NEIGHBOURS + 1, NEIGHBOURS + 1), np.float32), np.empty(NEIGHBOURS + 1, np.int32)
+    for item in range(len(start) - 1):
+        size, entries = start[item + 1] - start[item], 0
+        for at in range(size + 1):
+            row[at] = neighbour[start[item] + at] if at < size else item
+            entries += chooser_start[row[at] + 1] - chooser_start[row[at]]
+        sampled = users * min(1.0, _MOST_ENTRIES / max(entries, 1))
+        for at in range(size + 1):
+            for other in range(at + 1):
+                gram[at, other] = 0
+            for user in chooser[chooser_start[row[at]] : chooser_start[row[at] + 1]]:
+                if user >= sampled:
+                    break
+                had[user, length[user]] = at
+                length[user] += 1
+                for earlier in range(length[user]):
+                    gram[at, had[user, earlier]] += 1
+        for at in range(size + 1):
+            for user in chooser[chooser_start[row[at]] : chooser_start[row[at] + 1]]:
+                if user >= sampled:
+                    break
+                length[user] = 0
+            for other in range(at):
+                gram[other, at] = gram[at, other]
+        solution = weights[start[item] : start[item + 1]]
+        for _ in range(20):  # Gauss-Seidel
+            for at in range(size):
+                rest = gram[size, at] - _PENALTY * solution[at]
+                for other in range(size):
+                    rest -= gram[at, other] * solution[other]
+                solution[at] += rest / (gram[at, at] + _PENALTY)
+    return weights
