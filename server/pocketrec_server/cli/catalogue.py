@@ -14,7 +14,7 @@ def refresh_catalogue(store: Store) -> None:
     with store.read() as connection:
         if not catalogue_is_stale(connection, now_s):
             return
-    from pocketrec_server.jobs.publishing import publish
+    from pocketrec_server.jobs.publishing import publish_catalogue
 
-    if release_id := publish(store, now_s):
-        click.echo(f"Release {release_id} has the new catalogue.", err=True)
+    if publish_catalogue(store, now_s):
+        click.echo("Devices get the new catalogue.", err=True)

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from pocketrec_server.learning.evaluation.plan import Plan
 from pocketrec_server.store import jobs
 from pocketrec_server.store.database import Connection
 from pocketrec_server.store.releases import current_release
 from pocketrec_server.store.rollouts import Stage, check_groups
+from pocketrec_shared.errors import TrainingError
 
 
 def queue_training(
@@ -21,6 +23,8 @@ def training_order(connection: Connection, settings: Mapping[str, Any] | None, s
     """A training job's settings: the fields of `TrainSettings`, and `stage`."""
     if settings is None:
         settings = release.settings if (release := current_release(connection)) else {}
+    else:
+        _check_names([settings.get("model", "")])
     if stage is None:
         return dict(settings)
     check_groups(connection, stage.groups)
@@ -31,4 +35,12 @@ def queue_evaluation(
     connection: Connection, now_s: int, models: Sequence[str], plan: Mapping[str, Any] | None = None
 ) -> jobs.Job:
     """`plan` has fields of `evaluation.plan.Plan`. With no models the usual ones are compared."""
+    _check_names(models)
+    Plan(**(plan or {}))
     return jobs.queue_job(connection, "evaluate", {"models": list(models), "plan": dict(plan or {})}, now_s)
+
+
+def _check_names(models: Sequence[str]) -> None:
+    """An order may come from the network, so it must not name code to load."""
+    if any(".py:" in name for name in models):
+        raise TrainingError("a model from a file can be run from the command line alone")

@@ -1,34 +1,38 @@
-"""Making a release current: only after its own files have loaded and run, and in one commit."""
+"""Publishing a model or a catalogue: only after its own files have loaded and run, and in one commit."""
+
+from collections.abc import Callable
+from typing import TypeVar
 
 from pocketrec_server.importing.datasets import dataset_in
 from pocketrec_server.jobs.staleness import catalogue_stamp
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.store import facts, releases
-from pocketrec_server.store.database import Store, take_turn
+from pocketrec_server.store.database import Connection, Store, take_turn
 from pocketrec_shared.ranking.ranker import Ranker
-from pocketrec_shared.release.part import Part, digest
+from pocketrec_shared.release.part import Part
+
+T = TypeVar("T")
 
 
-def publish(store: Store, now_s: int, model_id: int | None = None, profile: Part | None = None) -> int | None:
-    """Releases a stored model, or else the current one, with a catalogue of the items as they are now.
+def publish_catalogue(store: Store, now_s: int) -> bool:
+    """Gives every release a catalogue of the items as they are now. Says whether anything changed."""
+    with store.read() as connection:
+        model = releases.shipped_model(connection, releases.require_release(connection).model_id)
+    return publish(
+        store, now_s, Part.from_shipped(model), None, lambda to, shipped: releases.add_catalogue(to, shipped, now_s)
+    )
 
-    `profile` is one of the model's, to test it with. Returns the release's number, or None if nothing would change.
-    """
+
+def publish(store: Store, now_s: int, model: Part, profile: Part | None, add: Callable[[Connection, bytes], T]) -> T:
+    """Tests the model with a fresh catalogue, and calls `add` to store that, in a transaction in which it is fresh."""
     while True:
         with store.read() as connection:
-            before = releases.current_release(connection)
-            wanted_id = model_id or releases.require_release(connection).model_id
-            model = Part.from_shipped(releases.shipped_model(connection, wanted_id))
             stamp = catalogue_stamp(connection, now_s)
             dataset = dataset_in(connection, with_events=False)
         catalogue = build_catalogue(dataset, now_s).shipped()
         Ranker(model, Part.from_shipped(catalogue)).self_test(profile)
         with store.write() as connection:
             take_turn(connection)
-            # Or an item that was hidden in the meantime would come back, or a newer model would be replaced.
-            if (catalogue_stamp(connection, now_s), releases.current_release(connection)) != (stamp, before):
-                continue
-            facts.set_fact(connection, facts.CATALOGUE_STAMP, stamp)
-            if before and (before.model_id, before.catalogue.digest) == (wanted_id, digest(catalogue)):
-                return None
-            return releases.add_release(connection, wanted_id, catalogue, now_s)
+            if catalogue_stamp(connection, now_s) == stamp:  # Or an item that was hidden meanwhile would come back.
+                facts.set_fact(connection, facts.CATALOGUE_STAMP, stamp)
+                return add(connection, catalogue)

@@ -1,4 +1,4 @@
-"""The part of `serve` that starts each queued job in a process of its own, where it can fail without harm."""
+"""The part of `serve` that starts each job in a process of its own, where it can fail without harm."""
 
 import json
 import logging
@@ -8,9 +8,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from pocketrec_server.jobs.staleness import catalogue_is_stale
-from pocketrec_server.jobs.turns import INTERRUPTED, job_turn
+from pocketrec_server.jobs.planner import Planner
+from pocketrec_server.jobs.turns import INTERRUPTED, LANES, Lane, job_turn, unfinished_in
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import jobs
 from pocketrec_server.store.database import Store
@@ -18,8 +19,6 @@ from pocketrec_server.store.database import Store
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.25
-#: A command that changes items publishes them itself. This catches one that was cut short, and hours that grow old.
-CATALOGUE_CHECK_S = 600
 
 
 class JobRunner:
@@ -27,53 +26,56 @@ class JobRunner:
         self._settings = settings
         self._store = store
         self._clock = clock
-        self._catalogue_checked_s = 0
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="jobs", daemon=True)
+        steps = {"planner": Planner(store, clock).step} | {lane: partial(self._step, lane) for lane in LANES}
+        self._threads = [
+            threading.Thread(target=self._repeat, args=[step], name=name, daemon=True) for name, step in steps.items()
+        ]
 
     def start(self) -> None:
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> None:
         """Ends a running job too."""
         self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        for thread in filter(threading.Thread.is_alive, self._threads):
+            thread.join()
 
-    def _run(self) -> None:
+    def _repeat(self, step: Callable[[], None]) -> None:
         while not self._stopping.wait(_POLL_S):
             try:
-                self._step(int(self._clock()))
+                step()
             except Exception:
                 log.exception("Jobs could not be run")
                 self._stopping.wait(30)
 
-    def _step(self, now_s: int) -> None:
-        if abs(now_s - self._catalogue_checked_s) >= CATALOGUE_CHECK_S:
-            self._catalogue_checked_s = now_s
-            with self._store.write() as connection:
-                if catalogue_is_stale(connection, now_s):
-                    jobs.queue_job(connection, "catalogue", {}, now_s)
+    def _step(self, lane: Lane) -> None:
         with self._store.read() as connection:
-            unfinished = jobs.unfinished_jobs(connection)
+            unfinished = unfinished_in(connection, lane)
         if any(job.state == "running" for job in unfinished):
             # It is the `train` command's. If that was killed, the turn is free, and taking it closes the record.
-            with job_turn(self._settings.data_dir, self._store, on_wait=None):
+            with job_turn(self._settings.data_dir, self._store, on_wait=None, lane=lane):
                 return
         if unfinished:
-            self._supervise(unfinished[0])
+            self._supervise(unfinished[0], lane)
 
-    def _supervise(self, job: jobs.Job) -> None:
+    def _supervise(self, job: jobs.Job, lane: Lane) -> None:
         orders = {"job": job.id, "data_dir": str(self._settings.data_dir), "database_url": self._settings.database_url}
         command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as worker:
             assert worker.stdin is not None
             with suppress(BrokenPipeError):
-                worker.stdin.write(json.dumps(orders).encode() + b"\n")
+                worker.stdin.write(json.dumps(orders | {"lane": lane}).encode() + b"\n")
             while worker.poll() is None:
-                if self._stopping.wait(_POLL_S):
+                if self._stopping.wait(_POLL_S) or self._is_cancelled(job):
                     worker.kill()
         died = f"Its process ended with code {worker.returncode}, perhaps for lack of memory."
         message = INTERRUPTED if self._stopping.is_set() else died
         with self._store.write() as connection:
             jobs.finish_job(connection, job.id, "failed", message, int(self._clock()))
+
+    def _is_cancelled(self, job: jobs.Job) -> bool:
+        with self._store.read() as connection:
+            found = jobs.find_job(connection, job.id)
+        return found is None or found.state == "cancelled"

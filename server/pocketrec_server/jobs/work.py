@@ -19,8 +19,7 @@ def do_job(store: Store, job: jobs.Job, progress: Progress) -> None:
     state: jobs.State = "failed"
     message = INTERRUPTED
     try:
-        release_id = _work(store, job, _recording(store, job.id, progress))
-        state, message = "done", f"Made release {release_id}." if release_id else "Nothing had changed."
+        state, message = "done", _work(store, job, _recording(store, job.id, progress))
     except Exception as error:
         message = str(error) if isinstance(error, PocketRecError) else f"{type(error).__name__}: {error}"
         raise
@@ -29,17 +28,20 @@ def do_job(store: Store, job: jobs.Job, progress: Progress) -> None:
             jobs.finish_job(connection, job.id, state, message, int(time.time()))
 
 
-def _work(store: Store, job: jobs.Job, progress: Progress) -> int | None:
+def _work(store: Store, job: jobs.Job, progress: Progress) -> str:
     # Imported here, so that a job is seen to run, or to fail, while the numerical libraries load.
     progress("starting", 0.0)
     if job.kind == "catalogue":
-        from pocketrec_server.jobs.publishing import publish
+        from pocketrec_server.jobs.publishing import publish_catalogue
 
-        return publish(store, int(time.time()))
+        return "Sent the new catalogue." if publish_catalogue(store, int(time.time())) else "Nothing had changed."
+    if job.kind == "evaluate":
+        from pocketrec_server.jobs.evaluating import evaluate_and_keep
+
+        return evaluate_and_keep(store, job, progress)
     from pocketrec_server.jobs.training import train_and_publish
-    from pocketrec_server.learning.training import TrainSettings
 
-    return train_and_publish(store, TrainSettings(**job.settings), time.time, progress)
+    return train_and_publish(store, job, time.time, progress)
 
 
 def _recording(store: Store, job_id: int, progress: Progress) -> Progress:
@@ -51,6 +53,7 @@ def _recording(store: Store, job_id: int, progress: Progress) -> Progress:
         if step != last_step or time.monotonic() - last_s >= _RECORD_EVERY_S:
             last_step, last_s = step, time.monotonic()
             with store.write() as connection:
-                jobs.record_progress(connection, job_id, step, share)
+                if not jobs.record_progress(connection, job_id, step, share):
+                    raise jobs.CancelledError
 
     return record

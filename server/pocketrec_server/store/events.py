@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping
 
+from sqlalchemy import func, select
+
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection, upsert
 from pocketrec_shared.context import full_context
@@ -22,3 +24,16 @@ def count_arrivals(connection: Connection, now_s: int, *, imported: int = 0, fro
     insert = upsert(connection, schema.arrivals).values(day=now_s // DAY_S, **counts)
     sums = {name: schema.arrivals.c[name] + count for name, count in counts.items()}
     connection.execute(insert.on_conflict_do_update(index_elements=["day"], set_=sums))
+
+
+def last_event_id(connection: Connection) -> int:
+    return connection.scalar(select(func.max(schema.events.c.id))) or 0
+
+
+def events_after(connection: Connection, event_id: int) -> int:
+    return connection.execute(select(func.count()).where(schema.events.c.id > event_id)).scalar_one()
+
+
+def has_items(connection: Connection) -> bool:
+    """Whether there is anything that a list could offer."""
+    return connection.scalar(select(schema.items.c.id).where(~schema.items.c.withheld).limit(1)) is not None

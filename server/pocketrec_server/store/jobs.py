@@ -9,12 +9,18 @@ from sqlalchemy import delete, select, update
 
 from pocketrec_server.store.database import Connection, take_turn
 from pocketrec_server.store.schema import jobs
+from pocketrec_shared.errors import PocketRecError
 
 Kind = Literal["train", "retrain", "catalogue", "evaluate"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 KEPT_JOBS = 200
 
 _UNFINISHED = jobs.c.state.in_(("queued", "running"))
+
+
+class CancelledError(PocketRecError):
+    def __init__(self) -> None:
+        super().__init__("the job was cancelled")
 
 
 @dataclass(frozen=True)
@@ -72,8 +78,10 @@ def cancel_job(connection: Connection, job_id: int, now_s: int) -> bool:
     return finish_job(connection, job_id, "cancelled", "Cancelled.", now_s)
 
 
-def record_progress(connection: Connection, job_id: int, step: str, share: float) -> None:
-    connection.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(message=step, progress=share))
+def record_progress(connection: Connection, job_id: int, step: str, share: float) -> bool:
+    """False once the job has been cancelled."""
+    own = update(jobs).where(jobs.c.id == job_id, _UNFINISHED)
+    return bool(connection.execute(own.values(message=step, progress=share)).rowcount)
 
 
 def finish_job(connection: Connection, job_id: int, state: State, message: str, now_s: int) -> bool:

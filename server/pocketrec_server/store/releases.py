@@ -46,6 +46,8 @@ class Release:
     #: The `TrainSettings` of the model, as JSON.
     settings: Mapping[str, Any]
     report: Mapping[str, Any]
+    #: It knows the events up to this one.
+    last_event_id: int
     state: State
     #: Since when it is in that state, and why.
     state_s: int
@@ -120,10 +122,15 @@ def shipped_profile(connection: Connection, release: Release, user_id: int | Non
 
 
 def add_model(
-    connection: Connection, shipped: bytes, settings: Mapping[str, Any], report: Mapping[str, Any], now_s: int
+    connection: Connection,
+    shipped: bytes,
+    settings: Mapping[str, Any],
+    report: Mapping[str, Any],
+    now_s: int,
+    last_event_id: int = 0,
 ) -> int:
     values = {"created_s": now_s, "settings": settings, "report": report} | _content(shipped)
-    values["withdrawals"] = facts.fact(connection, facts.WITHDRAWALS)
+    values |= {"withdrawals": facts.fact(connection, facts.WITHDRAWALS), "last_event_id": last_event_id}
     return int(connection.execute(models.insert().values(values).returning(models.c.id)).scalar_one())
 
 
@@ -196,10 +203,10 @@ def _releases(connection: Connection, *conditions: ColumnElement[bool]) -> list[
     if (catalogue := connection.execute(newest).first()) is None:
         return []
     query = select(releases, *models.c[("digest", "size", "settings", "report")], models.c.created_s.label("trained_s"))
-    query = query.add_columns(models.c.withdrawals)
+    query = query.add_columns(models.c.withdrawals, models.c.last_event_id)
     found, withdrawals = [], facts.fact(connection, facts.WITHDRAWALS)
     for row in connection.execute(query.join(models).where(*conditions).order_by(releases.c.id.desc())).mappings():
-        values = dict(row) | {"groups": tuple(row["groups"] or ())}
+        values: dict[str, Any] = dict(row) | {"groups": tuple(row["groups"] or ())}
         values["tainted"] = values.pop("withdrawals") != withdrawals
         model = StoredPart(values.pop("digest"), values.pop("size"))
         found.append(Release(model=model, catalogue_id=catalogue.id, catalogue=StoredPart(*catalogue[1:]), **values))

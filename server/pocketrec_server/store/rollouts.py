@@ -16,7 +16,8 @@ from pocketrec_server.store.schema import devices, installs
 from pocketrec_shared.errors import PocketRecError
 
 _LISTED_FAILURES = 20
-_ACTIVE = devices.c.revoked_s.is_(None)
+# A tracker has no certificate, not even a phone's empty one, and runs no release.
+_ACTIVE = devices.c.revoked_s.is_(None) & devices.c.certificate.is_not(None)
 
 
 class RolloutError(PocketRecError):
@@ -134,18 +135,22 @@ def note_failure(connection: Connection, device_id: str, release: Release, error
             halt(connection, now_s, f"Halted: it failed on {count.failed} of the {answered} devices that answered.")
 
 
+def ripe_trial(connection: Connection, now_s: int) -> Release | None:
+    trial = releases.trial_release(connection)
+    if not trial or not trial.automatic or trial.state != "staged" or trial.tainted:
+        return None
+    return trial if now_s >= trial.state_s + policy(connection).soak_min * 60 else None
+
+
 def advance(connection: Connection, now_s: int) -> None:
     """Takes an automatic release to everybody once it has run on a device and its trial has lasted long enough."""
     take_turn(connection)
-    trial = releases.trial_release(connection)
-    if not trial or not trial.automatic or trial.state != "staged" or trial.tainted:
-        return
-    if now_s < trial.state_s + policy(connection).soak_min * 60:
+    if (trial := ripe_trial(connection, now_s)) is None:
         return
     count = tally(connection, trial, now_s)
     if count.succeeded or not count.devices:
-        set_state(connection, trial.id, "current", f"It ran on {count.succeeded} devices in its trial.", now_s)
-    elif not count.waiting and trial.share:
+        set_state(connection, trial.id, "current", f"Devices that ran it in its trial: {count.succeeded}.", now_s)
+    elif not count.waiting:
         # Silence proves nothing, so a device that has been heard from since takes part too.
         heard = select(devices.c.id).where(_ACTIVE, devices.c.last_seen_s > trial.state_s, ~_meant_for(trial))
         if stand_in := connection.scalar(heard.order_by(devices.c.last_seen_s.desc()).limit(1)):

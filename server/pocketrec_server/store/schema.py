@@ -250,6 +250,8 @@ models = Table(
     Column("report", JSON, nullable=False),
     # The fact of that name when its data was read.
     Column("withdrawals", Text),
+    # It knows the events up to this one.
+    Column("last_event_id", BigInteger, nullable=False, server_default="0"),
     Column("digest", Text, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("content", LargeBinary, nullable=False),
