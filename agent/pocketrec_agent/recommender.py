@@ -93,9 +93,9 @@ class Recommender:
         """Records view, choose, like, dislike, never or rate. With no action it is a choice, or the rating given."""
         return self._recorder.feedback(item, action, rating, at, time, context)
 
-    def undo(self, item: str | None = None) -> Feedback:
-        """Takes back the latest feedback given on this device, or the latest on one item, and returns it."""
-        return self._recorder.undo(item)
+    def undo(self, item: str | None = None, action: str | None = None) -> Feedback:
+        """Takes back the latest feedback given on this device, or the latest on one item or of one action, and returns it."""
+        return self._recorder.undo(item, action)
 
     def share(self, on: bool) -> None:
         """Whether what this person does may count for those who trust them."""

@@ -52,11 +52,11 @@ class Recorder:
             self._journal.record(feedback, outgoing, stamp, now.time_s)
         return feedback
 
-    def undo(self, item: str | None) -> Feedback:
+    def undo(self, item: str | None, action: str | None = None) -> Feedback:
         now = Stamp.now()
         if is_kiosk(self._settings.data_dir):
             self._journal.forget_if_idle(now.time_s, self._settings.kiosk_idle_s)
-        return self._journal.undo(item and item.strip(), now)
+        return self._journal.undo(item and item.strip(), now, None if action is None else _action(action, None))
 
     def share(self, on: bool) -> None:
         if is_kiosk(self._settings.data_dir):

@@ -18,6 +18,7 @@ from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import Outbox
 from pocketrec_agent.sync.syncer import TICK_S, Syncer
+from pocketrec_agent.web.listener import start_page
 from pocketrec_shared.errors import PocketRecError, ReleaseError
 from pocketrec_shared.sync.errors import ProtocolError
 from pocketrec_shared.sync.events import Json, data, sample_body
@@ -40,6 +41,7 @@ def run_service(settings: Settings, stop: threading.Event) -> None:
     try:
         with Database(settings.data_dir) as database:
             database.set("connected", False)
+            start_page(settings)
             if settings.sensing.notify_every_s:
                 threading.Thread(target=notify_of_changes, args=[settings, stop], name="notify", daemon=True).start()
             while not stop.is_set():

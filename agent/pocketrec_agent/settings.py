@@ -37,8 +37,16 @@ class Settings:
     data_dir: Path
     #: After this long without feedback, a kiosk takes its visitor to have left, and forgets them.
     kiosk_idle_s: float = 120.0
+    #: Of the touch page and the JSON API, on loopback. 0 is any free port.
+    page_port: int = 8470
     sync: SyncSettings = SyncSettings()
     sensing: SensingSettings = SensingSettings()  # noqa: RUF009 (it is frozen)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.page_port < 2**16:
+            raise SettingsError("page_port is a number up to 65535")
+        if not 1 <= self.kiosk_idle_s <= 86_400:
+            raise SettingsError("kiosk_idle_s is from 1 second to a day")
 
 
 def load_settings(data_dir: Path | None, environment: Mapping[str, str]) -> Settings:

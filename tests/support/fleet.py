@@ -17,6 +17,7 @@ from pocketrec_server.cli import main as server_main
 
 #: No real receiver, no other process's traffic, and short waits.
 AGENT_SETTINGS = f"""
+page_port = 0
 [sync]
 max_backoff_s = 0.3
 timeout_s = 10

@@ -11,7 +11,8 @@ from pocketrec_shared.cli.group import LazyGroup
 #: A command's name: "module:attribute" within this package, and its line in `--help`.
 COMMANDS = {
     "join": ("join:join", "Join a server with its invitation."),
-    "run": ("run:run", "Sense, send and fetch until stopped."),
+    "run": ("run:run", "Sense, send, fetch and serve the page until stopped."),
+    "page": ("page:page", "Print the address of the touch page."),
     "sync": ("sync:sync", "Send what is queued and fetch the release, once."),
     "install": ("install:install", "Take a release from a file."),
     "status": ("status:status", "Show the state of this device."),

@@ -44,6 +44,13 @@ def read_history(database: Database, included: Included) -> History:
     return History(fresh, undone, latest_s)
 
 
+def latest_given(database: Database, count: int) -> list[Feedback]:
+    """What the person said here and can still undo, newest first."""
+    standing = "WHERE undo_seq IS NULL AND action != ? ORDER BY id DESC LIMIT ?"
+    rows = database.rows(f"SELECT {FEEDBACK_COLUMNS} FROM feedback {standing}", Action.VISIT, count)
+    return [stored_feedback(*row) for row in rows]
+
+
 def included_up_to(database: Database, included: Included) -> int:
     """The profile includes every event of this outbox up to the number given."""
     reached = 0

@@ -32,12 +32,12 @@ class Journal:
                 *(stamp.boot, stamp.uptime_s, now_s, self._outbox.add([(stamp, body)]) if body else None),
             )
 
-    def undo(self, item: str | None, stamp: Stamp) -> Feedback:
+    def undo(self, item: str | None, stamp: Stamp, action: Action | None = None) -> Feedback:
         """Takes back the latest event on the item or, with no item, the latest that was given and not just sensed."""
         condition, value = ("action != ?", Action.VISIT) if item is None else ("item = ?", item)
         with self._database.write():
-            latest = f"WHERE undo_seq IS NULL AND {condition} ORDER BY id DESC LIMIT 1"
-            found = self._database.rows(f"SELECT id, seq, {FEEDBACK_COLUMNS} FROM feedback {latest}", value)
+            latest = f"WHERE undo_seq IS NULL AND {condition} AND action = coalesce(?, action) ORDER BY id DESC LIMIT 1"
+            found = self._database.rows(f"SELECT id, seq, {FEEDBACK_COLUMNS} FROM feedback {latest}", value, action)
             if not found:
                 raise AgentError(f"this device holds no feedback{'' if item is None else f' on {item!r}'} to undo")
             row_id, seq, *columns = found[0]
@@ -57,6 +57,14 @@ class Journal:
         """For a kiosk: what the last visitor did is no longer anybody's own. What is queued still goes."""
         idle = "(SELECT ? - max(recorded_s) NOT BETWEEN 0 AND ? FROM feedback)"
         self._database.rows(f"DELETE FROM feedback WHERE {idle}", now_s, idle_s)
+
+    def renew(self, now_s: float) -> None:
+        """For a kiosk: its visitor's idle time begins again."""
+        self._database.rows("UPDATE feedback SET recorded_s = ? WHERE id = (SELECT max(id) FROM feedback)", now_s)
+
+    def forget(self) -> None:
+        """As `forget_if_idle`, for a visitor who is known to have left."""
+        self._database.rows("DELETE FROM feedback")
 
     def expire(self, included: Included, now_s: float) -> None:
         """What the profile includes is kept for 30 days, to be undone. A "never" that stands can be undone for ever."""
