@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from pocketrec_server.fleet import phones
-from pocketrec_server.fleet.address import FILE, Address
+from pocketrec_server.fleet.address import FILE, Address, serve_lock
 from pocketrec_server.fleet.authority import Authority
 from pocketrec_server.jobs.runner import JobRunner
 from pocketrec_server.messaging.broker import EmbeddedBroker
 from pocketrec_server.messaging.worker import Worker
+from pocketrec_server.rights.ledger import record
+from pocketrec_server.rights.retention import Sweeper
 from pocketrec_server.settings import Settings
 from pocketrec_server.store.database import Store
 from pocketrec_server.web.console import create_app
@@ -30,10 +32,11 @@ def serving(settings: Settings, store: Store) -> Iterator[Address]:
     host = settings.host
     with ExitStack() as running:
         try:
-            running.enter_context(FileLock(settings.data_dir / "serve.lock", timeout=0))
+            running.enter_context(serve_lock(settings.data_dir))
         except Timeout as error:
             raise ServeError(f"a server is running on {settings.data_dir} already") from error
         (settings.data_dir / FILE).unlink(missing_ok=True)
+        record(store)  # The database may have been put back by other means than `restore`.
         authority = Authority(settings.data_dir)
         console_app, device_app = create_app(store), create_device_app(store, authority)
         beside_console = {phones.PREFIX: create_phone_app(store)}
@@ -51,7 +54,7 @@ def serving(settings: Settings, store: Store) -> Iterator[Address]:
 
         address = Address(host, console.port, for_devices.port, broker.port)
         worker = Worker(store, address.local_host, broker.port, authority.own_client_context())
-        for part in (worker, JobRunner(settings, store)):
+        for part in (worker, JobRunner(settings, store), Sweeper(store)):
             part.start()
             running.callback(part.stop)
         for_devices.start()

@@ -94,7 +94,7 @@ class Trail:
     def __init__(self, *, personal: bool = True) -> None:
         """What is nobody's own, such as a kiosk, has no home to hide."""
         self._personal = personal
-        self._held: list[tuple[Fix, float]] = []
+        self.held: list[tuple[Fix, float]] = []
 
     def release(self, where: Where, time_s: float, policy: Policy, places: Places) -> tuple[Fix, float] | None:
         """The newest position that may leave, reduced, and its age in seconds."""
@@ -102,18 +102,18 @@ class Trail:
         if fix is None:
             return None
         if not self._personal or policy.levels["location"] is Level.EXACT or where.place not in (HOME, STREET, None):
-            ready, self._held = [(fix, time_s)], []
+            ready, self.held = [(fix, time_s)], []
         else:
             # Scattered fixes can break a long stay into short ones. Lingering nearby shows it all the same.
-            for held, held_s in self._held:
+            for held, held_s in self.held:
                 lingered = time_s - held_s >= LONG_STAY_S and _within(fix, held.at, HIDDEN_RADIUS_M)
                 if lingered and not places.find(fix, None):
                     places.learned.append(Place(fix.at))
-            fresh = [pair for pair in self._held if 0 <= time_s - pair[1] < LONG_STAY_S]
-            self._held = [pair for pair in fresh if _within(fix, pair[0].at, HIDDEN_RADIUS_M)]
+            fresh = [pair for pair in self.held if 0 <= time_s - pair[1] < LONG_STAY_S]
+            self.held = [pair for pair in fresh if _within(fix, pair[0].at, HIDDEN_RADIUS_M)]
             ready = [pair for pair in fresh if not _within(fix, pair[0].at, HIDDEN_RADIUS_M)]
             if where.place != HOME and policy.reduce_fix(fix, places):
-                self._held.append((fix, time_s))
+                self.held.append((fix, time_s))
         for held, held_s in reversed(ready):
             if reduced := policy.reduce_fix(held, places):
                 return reduced, time_s - held_s

@@ -56,7 +56,7 @@ class Whereabouts:
     def __init__(self, places: Places) -> None:
         self.places = places
         self.stay: Stay | None = None
-        self._last_fix: tuple[Fix, float] | None = None
+        self.last_fix: tuple[Fix, float] | None = None
 
     def observe(self, time_s: float, utc_offset_s: int, fix: Fix | None, access_point: str | None = None) -> Where:
         """Take in one observation. They must come in the order of time."""
@@ -72,12 +72,12 @@ class Whereabouts:
 
     def shift_clock(self, jump_s: float) -> None:
         """The clock was set: the jump is no time spent anywhere."""
-        self._last_fix = None
+        self.last_fix = None
         if self.stay:
             self.stay.seen_s += jump_s
 
     def _speed_mps(self, fix: Fix, time_s: float) -> float | None:
-        last, self._last_fix = self._last_fix, (fix, time_s)
+        last, self.last_fix = self.last_fix, (fix, time_s)
         if fix.speed_mps is None and last and time_s - last[1] <= LONG_STAY_S:
             return speed_between(last[0], fix, time_s - last[1])
         return fix.speed_mps

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import click
 
+from pocketrec_server.rights.ledger import revoke_device
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import devices as stored
 from pocketrec_server.store.database import Store
@@ -48,8 +49,9 @@ def devices(settings: Settings, as_json: bool) -> None:
 @click.pass_obj
 def revoke(settings: Settings, device: str) -> None:
     """Cut off DEVICE, given by its id or its name, for good. What it has sent stays."""
-    with Store(settings) as store, store.write() as connection:
-        fleet = stored.all_devices(connection)
+    with Store(settings) as store:
+        with store.read() as connection:
+            fleet = stored.all_devices(connection)
         matches = [d.id for d in fleet if d.id == device] or [
             d.id for d in fleet if d.name == device and not d.revoked_s
         ]
@@ -57,5 +59,5 @@ def revoke(settings: Settings, device: str) -> None:
             raise click.ClickException(f"no device has the id or the name {device!r}: `devices` lists them")
         if len(matches) > 1:
             raise click.ClickException(f"several devices are called {device!r}: give one of {', '.join(matches)}")
-        stored.revoke(connection, matches[0], int(time.time()))
+        revoke_device(store, matches[0], int(time.time()))
     click.echo(f"Revoked {matches[0]}.")

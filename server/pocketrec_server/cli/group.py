@@ -31,6 +31,11 @@ COMMANDS = {
     "reproduce": ("reproduce:reproduce", "Run a paper's experiment on your copy of its data."),
     "mine": ("mine:mine", "Find frequent itemsets, rules and high-utility itemsets."),
     "pack": ("pack:pack", "Write the release and one person's profile to a file."),
+    "people": ("rights:people", "See, export and erase one person's data."),
+    "retention": ("rights:retention", "Show or set how long raw context is kept."),
+    "backup": ("rights:backup", "Write the database, the releases and the keys to a file."),
+    "restore": ("rights:restore", "Put the server back to a backup."),
+    "owntracks": ("owntracks:owntracks", "Print the link that sets up the OwnTracks app for a person."),
     "reset-password": ("password:reset_password", "Make a new password for the console."),
 }
 

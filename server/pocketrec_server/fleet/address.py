@@ -7,12 +7,26 @@ from pathlib import Path
 from typing import Self
 
 import psutil
+from filelock import BaseFileLock, FileLock, Timeout
 
 from pocketrec_server.settings import Settings
 from pocketrec_shared.files import write_atomically
 
 FILE = "serving.json"
 _LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def serve_lock(data_dir: Path) -> BaseFileLock:
+    """Held for as long as `serve` runs. Taking it does not wait."""
+    return FileLock(data_dir / "serve.lock", timeout=0)
+
+
+def is_serving(data_dir: Path) -> bool:
+    try:
+        with serve_lock(data_dir):
+            return False
+    except Timeout:
+        return True
 
 
 @dataclass(frozen=True)

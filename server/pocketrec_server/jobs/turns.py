@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from pocketrec_server.store import jobs
 from pocketrec_server.store.database import Connection, Store
@@ -21,10 +21,14 @@ def unfinished_in(connection: Connection, lane: Lane) -> list[jobs.Job]:
     return [job for job in jobs.unfinished_jobs(connection) if (job.kind == "catalogue") == (lane == "catalogue")]
 
 
+def job_lock(data_dir: Path, lane: Lane) -> BaseFileLock:
+    return FileLock(data_dir / f"{lane}.lock", mode=0o600)
+
+
 @contextmanager
 def job_turn(data_dir: Path, store: Store, on_wait: Callable[[], None] | None, lane: Lane = "jobs") -> Iterator[bool]:
     """Whether the turn was had. With `on_wait` it always is: that is called if another job has to end first."""
-    lock = FileLock(data_dir / f"{lane}.lock", mode=0o600)
+    lock = job_lock(data_dir, lane)
     try:
         lock.acquire(blocking=False)
     except Timeout:

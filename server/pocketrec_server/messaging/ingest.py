@@ -9,7 +9,7 @@ from pocketrec_server.store import devices
 from pocketrec_server.store.database import Connection, Store
 from pocketrec_server.store.devices import Device
 from pocketrec_server.store.heartbeats import note_status
-from pocketrec_server.store.ingest import MAX_QUARANTINED_CHARS, put_in_quarantine, store_batch
+from pocketrec_server.store.ingest import MAX_QUARANTINED_CHARS, put_in_quarantine, received_up_to, store_batch
 from pocketrec_server.store.releases import release_on_offer
 from pocketrec_shared.sync import messages, topics
 from pocketrec_shared.sync.errors import ProtocolError
@@ -64,7 +64,10 @@ class Ingest:
     def _take_status(self, connection: Connection, device: Device, message: Json) -> Json:
         nonce, status = text(message.get("nonce"), "nonce", MAX_NAME_CHARS), data(message.get("status"))
         note_status(connection, device, status, int(self._clock()))
-        return {"type": "hello", "nonce": nonce, "release": release_on_offer(connection), "assigned": assigned(device)}
+        hello: Json = {"type": "hello", "nonce": nonce, "release": release_on_offer(connection)}
+        if "outbox" in message:
+            hello["received"] = received_up_to(connection, device, text(message["outbox"], "outbox", MAX_NAME_CHARS))
+        return hello | {"assigned": assigned(device)}
 
 
 def _checked(raw: Json, device: Device, now_s: int) -> Event:

@@ -1,7 +1,8 @@
 """Opening the database, and its two kinds of transaction."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +13,10 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from pocketrec_server.settings import Settings
 from pocketrec_shared.errors import PocketRecError
 
-__all__ = ["Connection", "Store", "StoreError", "take_turn", "upsert"]
+__all__ = ["Connection", "DamagedError", "Store", "StoreError", "take_turn", "upsert"]
 
 SCHEMA_VERSION = "0001"
+FILE = "pocketrec.db"
 #: How long a writer waits for another, such as a large import.
 BUSY_TIMEOUT_S = 120
 _ADVISORY_LOCK = 0x504B5452
@@ -24,18 +26,24 @@ class StoreError(PocketRecError):
     """A database that cannot be opened, read or written."""
 
 
+class DamagedError(StoreError):
+    """An SQLite file that only a backup can mend."""
+
+
 class Store:
     """Safe to share between threads. Each process opens its own."""
 
     def __init__(self, settings: Settings) -> None:
         """Makes the data folder and the database if they are missing, and migrates an older database."""
+        self.data_dir = settings.data_dir
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             url = make_url(settings.database_url) if settings.database_url else _own_file(settings.data_dir)
             self._engine = create_engine(url, max_overflow=64)
         except (ArgumentError, ImportError) as error:
             raise StoreError(f"cannot use the setting database_url: {error}") from error
-        if self._engine.name == "sqlite":
+        self.is_sqlite = self._engine.name == "sqlite"
+        if self.is_sqlite:
             event.listen(self._engine, "connect", _configure_sqlite)
         self._migrate()
 
@@ -51,6 +59,26 @@ class Store:
         with self._transaction("BEGIN IMMEDIATE", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED") as connection:
             yield connection
 
+    @contextmanager
+    def sqlite(self) -> Iterator[sqlite3.Connection]:
+        """The driver's own connection, outside any transaction."""
+        try:
+            with closing(self._engine.raw_connection()) as pooled:
+                assert isinstance(pooled.driver_connection, sqlite3.Connection)
+                yield pooled.driver_connection
+        except sqlite3.DatabaseError as error:
+            raise self._failure(error) from error
+
+    def clear_log(self) -> None:
+        """Empties SQLite's log, where deleted rows linger. It gives way to a long read, such as training's."""
+        if self.is_sqlite:
+            with self.sqlite() as connection:
+                connection.execute("PRAGMA busy_timeout=2000")
+                try:
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    connection.execute(f"PRAGMA busy_timeout={BUSY_TIMEOUT_S * 1000}")
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -64,12 +92,16 @@ class Store:
     def _transaction(self, on_sqlite: str, on_postgresql: str) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
-                connection.exec_driver_sql(on_sqlite if self._engine.name == "sqlite" else on_postgresql)
+                connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgresql)
                 yield connection
         except IntegrityError:
             raise  # A fault of ours, which deserves its traceback.
         except DBAPIError as error:
-            raise StoreError(f"the database {self._engine.url.database} failed: {error.orig}") from error
+            raise self._failure(error.orig) from error
+
+    def _failure(self, cause: BaseException | None) -> StoreError:
+        damaged = getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        return (DamagedError if damaged else StoreError)(f"the database {self._engine.url.database} failed: {cause}")
 
     def _migrate(self) -> None:
         with self.read() as connection:
@@ -105,7 +137,7 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert:
 
 
 def _own_file(data_dir: Path) -> URL:
-    path = data_dir / "pocketrec.db"
+    path = data_dir / FILE
     if not path.exists():
         path.touch(mode=0o600)  # SQLite gives its journal the same mode.
     return URL.create("sqlite", database=str(path))
@@ -115,5 +147,6 @@ def _configure_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # Or the driver begins transactions by its own rules.
     for pragma in (f"busy_timeout={BUSY_TIMEOUT_S * 1000}", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.execute("PRAGMA secure_delete=ON")  # What was erased or has expired is overwritten.
     connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
     connection.execute(f"PRAGMA cache_size=-{32 << 10}")  # KiB, taken only as they are needed.

@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 from sqlalchemy import ColumnElement, select
 
 from pocketrec_server.store.database import Connection
+from pocketrec_server.store.ledger import Kind, subjects
 from pocketrec_server.store.releases import note_offer_changed, trial_release
 from pocketrec_server.store.schema import devices, invites, users
 from pocketrec_shared.errors import PocketRecError
@@ -122,7 +123,9 @@ def all_devices(connection: Connection) -> list[Device]:
 
 
 def revoked_ids(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(devices.c.id).where(devices.c.revoked_s.is_not(None))))
+    """Those of erased people too."""
+    revoked = set(connection.scalars(select(devices.c.id).where(devices.c.revoked_s.is_not(None))))
+    return revoked | subjects(connection, Kind.ERASED_DEVICE)
 
 
 def revoke(connection: Connection, device_id: str, now_s: int) -> None:

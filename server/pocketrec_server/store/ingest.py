@@ -12,6 +12,7 @@ from pocketrec_server.store.events import count_arrivals, encode_context
 from pocketrec_server.store.names import ensure_items, known_items
 from pocketrec_server.store.results import CHOICES, count_results, take_back
 from pocketrec_server.store.schema import devices, events, quarantine, receipts, samples, undos, users
+from pocketrec_server.store.trust import take_back_consent
 from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, SharingEvent, ShownEvent, UndoEvent
 from pocketrec_shared.sync.messages import Batch
 
@@ -31,12 +32,7 @@ def store_batch(
     """`invalid` holds the sequence number, the reason and the text of each event that goes to quarantine."""
     # This also locks the device's row, so that two workers take turns over it.
     connection.execute(devices.update().where(devices.c.id == device.id).values(last_seen_s=now_s))
-    # An outbox outlives a certificate when its owner joins again, so receipts count across that person's devices.
-    known = connection.execute(
-        select(receipts.c.device_id, receipts.c.first, receipts.c.last)
-        .join(devices)
-        .where(receipts.c.outbox == batch.outbox, devices.c.user_id.is_not_distinct_from(device.user_id))
-    ).all()
+    known = _receipts(connection, device, batch.outbox)
     holders = {device.id, *(holder for holder, _, _ in known)}
     overlaps = [(first, last) for _, first, last in known if first <= batch.last and last >= batch.first]
     if overlaps:
@@ -55,6 +51,15 @@ def store_batch(
     _add_receipt(connection, device, batch, [(first, last) for holder, first, last in known if holder == device.id])
 
 
+def received_up_to(connection: Connection, device: Device, outbox: str) -> int:
+    """All of the outbox up to this number is here. After a restore it is less than the device was told."""
+    reached = 0
+    for _, first, last in _receipts(connection, device, outbox):
+        if first <= reached + 1:
+            reached = max(reached, last)
+    return reached
+
+
 def put_in_quarantine(connection: Connection, device_id: str, entries: Sequence[tuple[str, str]], now_s: int) -> None:
     """Each entry is a reason and the text that came. Only a device's newest are kept."""
     if not entries:
@@ -66,6 +71,13 @@ def put_in_quarantine(connection: Connection, device_id: str, entries: Sequence[
     connection.execute(quarantine.insert(), rows)
     own = select(quarantine.c.id).where(quarantine.c.device_id == device_id).order_by(quarantine.c.id.desc())
     connection.execute(delete(quarantine).where(quarantine.c.id.in_(own.offset(MAX_QUARANTINED_PER_DEVICE))))
+
+
+def _receipts(connection: Connection, device: Device, outbox: str) -> Sequence[tuple[str, int, int]]:
+    """An outbox outlives a certificate when its owner joins again, so receipts count across that person's devices."""
+    query = select(receipts.c.device_id, receipts.c.first, receipts.c.last).join(devices).order_by(receipts.c.first)
+    own = receipts.c.outbox == outbox, devices.c.user_id.is_not_distinct_from(device.user_id)
+    return connection.execute(query.where(*own)).tuples().all()
 
 
 def _add_feedback(
@@ -147,6 +159,8 @@ def _set_sharing(connection: Connection, device: Device, choice: SharingEvent, n
     update = users.update().where(users.c.id == device.user_id)
     if choice.on:
         update = update.where(or_(users.c.shares_s.is_(None), users.c.shares_s <= choice.time_s))
+    else:
+        take_back_consent(connection, device.user_id)
     connection.execute(update.values(shares=choice.on, shares_s=min(choice.time_s, now_s)))
 
 

@@ -1,11 +1,12 @@
 """Whole tables, for training and export. Read all that belongs together in one transaction."""
 
 import polars as pl
-from sqlalchemy import false, func, select
+from sqlalchemy import select
 
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection
 from pocketrec_server.store.frames import fetch_frame
+from pocketrec_server.store.trust import SHARED
 
 #: For each outbox, the ranges of its sequence numbers, both ends included.
 Included = dict[str, list[list[int]]]
@@ -32,8 +33,7 @@ def events(connection: Connection, *, limit: int | None = None) -> pl.DataFrame:
 
 def trust(connection: Connection) -> pl.DataFrame:
     edge = schema.trust.c
-    shared = func.coalesce(schema.users.c.shares, edge.imported, false()).label("shared")
-    query = select(edge.user_id, edge.trusted_id, edge.weight, shared)
+    query = select(edge.user_id, edge.trusted_id, edge.weight, SHARED.label("shared"))
     query = query.join(schema.users, schema.users.c.id == edge.trusted_id)
     return fetch_frame(connection, query.order_by(edge.user_id, edge.trusted_id))
 

@@ -6,9 +6,11 @@ from flask import Flask, g, request
 
 from pocketrec_server.fleet.authority import Authority
 from pocketrec_server.fleet.enrolment import enrol
+from pocketrec_server.rights.people import settle_standing
 from pocketrec_server.store.database import Store
 from pocketrec_server.store.devices import active_device
 from pocketrec_server.web.device_routes import answer_errors_in_json, release_routes
+from pocketrec_server.web.own_data import own_data_routes, posted
 from pocketrec_server.web.serving import CLIENT
 from pocketrec_shared.sync.errors import ProtocolError, RefusedError
 from pocketrec_shared.sync.events import Json
@@ -29,7 +31,7 @@ def create_device_app(store: Store, authority: Authority) -> Flask:
             raise RefusedError("this needs the certificate of a device")
         with store.read() as connection:
             g.device = active_device(connection, client)
-        if g.device is None:
+        if g.device is None and request.endpoint != "standing":
             raise RefusedError("this device was revoked, or is unknown")
 
     @app.get("/v1/authority")
@@ -46,6 +48,13 @@ def create_device_app(store: Store, authority: Authority) -> Flask:
         device = enrol(store, authority, secret, certificate_request, int(time.time()))
         return {"device": device.id, "user": device.user, "certificate": device.certificate}
 
-    app.register_blueprint(release_routes(store), url_prefix="/v1")
+    @app.post("/v1/standing")
+    def standing() -> Json:
+        """The one question that a device may still ask once it is turned away."""
+        remembered = posted().get("remembered")
+        return {"standing": settle_standing(store, request.environ[CLIENT], remembered, int(time.time()))}
+
+    for routes in (release_routes(store), own_data_routes(store)):
+        app.register_blueprint(routes, url_prefix="/v1")
     answer_errors_in_json(app)
     return app

@@ -7,6 +7,7 @@ from flask import Flask, Response, request
 
 from pocketrec_server.store.database import Store
 from pocketrec_server.web.device_routes import answer_errors_in_json
+from pocketrec_server.web.owntracks import owntracks_routes
 from pocketrec_server.web.phone import api, files
 from pocketrec_shared.sync.messages import MAX_INFLATED_BYTES
 
@@ -27,6 +28,7 @@ def create_phone_app(store: Store, clock: Callable[[], float] = time.time) -> Fl
     app.register_blueprint(files.blueprint)
     for routes in (api.joining_routes(store, clock), api.joined_routes(store, clock)):
         app.register_blueprint(routes, url_prefix="/v1")
+    app.register_blueprint(owntracks_routes(store, clock))
     app.after_request(_add_headers)
     answer_errors_in_json(app)
     return app

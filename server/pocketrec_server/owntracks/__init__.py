@@ -1,0 +1,1 @@
+"""Background location from the OwnTracks app, reduced on arrival by the rules that an agent applies on the device."""
