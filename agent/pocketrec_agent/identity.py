@@ -51,13 +51,25 @@ class Identity:
     @classmethod
     def joined(cls, settings: Settings) -> Self | None:
         """As `load`, with the server's address as the settings overrule it."""
-        identity, sync = cls.load(settings.data_dir), settings.sync
-        return identity and replace(
-            identity,
-            host=sync.host or identity.host,
-            device_port=sync.device_port or identity.device_port,
-            mqtt_port=sync.mqtt_port or identity.mqtt_port,
+        identity = cls.load(settings.data_dir)
+        return identity and identity.as_configured(settings)
+
+    def as_configured(self, settings: Settings) -> Self:
+        sync = settings.sync
+        return replace(
+            self,
+            host=sync.host or self.host,
+            device_port=sync.device_port or self.device_port,
+            mqtt_port=sync.mqtt_port or self.mqtt_port,
         )
+
+    @staticmethod
+    def exists(data_dir: Path) -> bool:
+        return (data_dir / _FILE).exists()
+
+    @staticmethod
+    def remove(data_dir: Path) -> None:
+        (data_dir / _FILE).unlink(missing_ok=True)
 
 
 def is_kiosk(data_dir: Path) -> bool:

@@ -5,6 +5,7 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
+from pocketrec_agent.assigned import as_assigned
 from pocketrec_agent.clock import Stamp, wall_clock_is_synchronised
 from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import Identity, is_kiosk
@@ -17,6 +18,7 @@ from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import Outbox
+from pocketrec_agent.sync.farewell import ERASED, remind_server, was_erased, wipe
 from pocketrec_agent.sync.syncer import TICK_S, Syncer
 from pocketrec_agent.web.listener import start_page
 from pocketrec_shared.errors import PocketRecError, ReleaseError
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 _FIRST_FLUSH_S = 2.0
-_EXPIRE_EVERY_S = 6 * 3600
+_EXPIRE_EVERY_S = _REMIND_EVERY_S = 6 * 3600
 #: Samples in memory while the database cannot be written.
 _MAX_HELD_SAMPLES = 10_000
 
@@ -56,8 +58,8 @@ class _Service:
         self._outbox = Outbox(database, settings.sync.max_events)
         self._journal = Journal(self._outbox)
         self._installed = Installed(settings.data_dir)
-        self._monitor = monitor = Monitor(settings.data_dir, settings.sensing, kiosk=is_kiosk(settings.data_dir))
-        self._syncer = Syncer(settings, self._outbox, lambda: {"still": monitor.still, "paused": monitor.paused})
+        self._start_sensing()
+        self._syncer = Syncer(settings, self._outbox, self._sensing_status)
         self._held: list[tuple[Stamp, Json]] = []
         self._flush_wait_s = _FIRST_FLUSH_S
         self._flush_due_s = time.monotonic() + _FIRST_FLUSH_S / 2
@@ -66,29 +68,49 @@ class _Service:
         self._release_revision: object = None
 
     def run(self, stop: threading.Event) -> None:
-        """Returns early when a device that had not joined does, to begin again with its identity."""
+        """Returns early when the device joins or is wiped, to begin again as what it then is."""
+        data_dir, ended = self._settings.data_dir, threading.Event()
         # A daemon, so that stopping need not wait for a download. Nothing that it does is harmed by a sudden end.
-        sync = threading.Thread(target=self._sync, args=[stop], name="sync", daemon=True)
+        sync = threading.Thread(target=self._sync, args=[ended], name="sync", daemon=True)
         sync.start()
         try:
-            while not stop.is_set() and (self._identity or not Identity.load(self._settings.data_dir)):
+            while not stop.is_set() and Identity.exists(data_dir) == (self._identity is not None):
                 try:
                     self._tick()
                 except (PocketRecError, OSError) as error:
                     logger.warning("%s", error)
                 stop.wait(min(TICK_S, self._settings.sensing.interval_s))
         finally:
+            ended.set()
             self._monitor.close()
             self._flush()
         sync.join(2 * TICK_S)
+        if self._identity and was_erased(data_dir):  # Again, for what was still in memory and has just been saved.
+            wipe(self._settings, self._identity)
 
     def _sync(self, stop: threading.Event) -> None:
-        if self._identity is None:
+        if self._identity is None and was_erased(self._settings.data_dir):
+            logger.warning("%s", ERASED)
+            while not stop.is_set():
+                remind_server(self._settings)
+                stop.wait(_REMIND_EVERY_S)
+        elif self._identity is None:
             logger.warning("this device has not joined a server, so it senses for its own lists alone")
         else:
             self._syncer.run(self._identity, stop)
 
+    def _start_sensing(self) -> None:
+        data_dir = self._settings.data_dir
+        self._sensing = as_assigned(data_dir, self._settings.sensing)
+        self._monitor = Monitor(data_dir, self._sensing, kiosk=is_kiosk(data_dir))
+
+    def _sensing_status(self) -> Json:
+        return {"still": self._monitor.still, "paused": self._monitor.paused, "faults": self._monitor.faults}
+
     def _tick(self) -> None:
+        if as_assigned(self._settings.data_dir, self._settings.sensing) != self._sensing:
+            self._monitor.close()
+            self._start_sensing()
         sensed = self._monitor.poll(self._syncer.meter.link(), self._current_catalogue())
         if self._identity is not None:
             for sample in sensed.samples:
@@ -111,7 +133,7 @@ class _Service:
             reading = data(sample.data)
         except ProtocolError as error:
             reading = {"unavailable": f"its reading cannot be sent: {error}"}
-        self._held.append((stamp, sample_body(sample.sensor, reading, time.localtime(stamp.time_s).tm_gmtoff)))
+        self._held.append((stamp, sample_body(sample.sensor, reading, self._sensing.utc_offset_s(stamp.time_s))))
         del self._held[:-_MAX_HELD_SAMPLES]
 
     def _record(self, visit: Visit) -> None:

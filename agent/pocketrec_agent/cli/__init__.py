@@ -27,6 +27,8 @@ COMMANDS = {
     "feedback": ("feedback:feedback", "Say that you viewed, chose, liked, disliked or rated an item."),
     "undo": ("feedback:undo", "Take feedback back."),
     "share": ("feedback:share", "Let what you do count for those who trust you, or stop it."),
+    "family": ("own_data:family", "Ask to trust somebody, answer requests, and end trust."),
+    "my-data": ("own_data:my_data", "See, export or erase what the server holds about you."),
     "notify": ("notify:notify", "Show the list as a notification."),
     "sense": ("sense:sense", "Read every sensor once."),
     "doctor": ("doctor:doctor", "Name what is missing, and how to mend it."),

@@ -94,6 +94,9 @@ class State:
         """The choices, saved when the block ends without an error."""
         choices = self.choices()
         yield choices
+        self._save_choices(choices)
+
+    def _save_choices(self, choices: Choices) -> None:
         levels = {topic: level.name.lower() for topic, level in choices.levels.items()}
         self._write("choices", asdict(choices) | {"levels": levels})
 
@@ -115,6 +118,14 @@ class State:
 
     def save_now(self, now: Now) -> None:
         self._write("now", asdict(now))
+
+    def wipe(self) -> None:
+        """Only the levels stay. The private zones go with every other position, so sensing pauses."""
+        old = self.choices_or_pause()
+        wiped = Choices(old.levels, paused_until_s=math.inf, places_generation=old.places_generation + 1)
+        self._save_choices(wiped)
+        for name in ("places.json", "now.json", "hash.key"):
+            (self.folder / name).unlink(missing_ok=True)
 
     def hash_key(self) -> bytes:
         """The secret under which addresses are hashed. It never leaves, so the server cannot try every address."""

@@ -87,6 +87,11 @@ class Database:
         """Differs after any change, by this connection or another."""
         return self.rows("PRAGMA data_version")[0][0], self.connection.total_changes
 
+    def shred(self) -> None:
+        """Leaves nothing of deleted rows in the file or its log."""
+        self.rows("VACUUM")
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         with self._using():
             self.connection.close()

@@ -31,8 +31,8 @@ _CORRECT_TIMES = """
 """
 # What a full outbox gives up first, and the name under which the loss is counted.
 _DROP_ORDER = (
-    (None, "seq <= :acknowledged AND kind = 'sample'"),
-    ("samples", "seq > :sent AND kind = 'sample'"),
+    (None, "seq <= :acknowledged AND kind IN ('sample', 'shown')"),
+    ("samples", "seq > :sent AND kind IN ('sample', 'shown')"),
     (None, "seq <= :acknowledged"),
     ("feedback", "seq > :sent AND kind = 'feedback'"),
 )
@@ -95,6 +95,13 @@ class Outbox:
             self._db.execute(update, [int(now_s), batch.first, batch.last])
             self.database.set("acknowledged", batch.last)
             self.database.set("synced_s", int(now_s))
+
+    def rewind(self, received: int) -> None:
+        """A server that was restored has less than it acknowledged. What is still here of that is queued again."""
+        if received < self.database.get("acknowledged", 0):
+            with self.database.write():
+                self.database.rows("UPDATE outbox SET acknowledged_s = NULL WHERE seq > ?", received)
+                self.database.set("acknowledged", received)
 
     def expire(self, now_s: float) -> None:
         """Acknowledged events are kept for 30 days, for a server that has to be restored."""

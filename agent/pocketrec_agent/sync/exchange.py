@@ -2,22 +2,22 @@
 
 import logging
 import secrets
-import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from typing import Any, Self
 
+from pocketrec_agent.assigned import save_assigned
 from pocketrec_agent.clock import Stamp
-from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import Identity
 from pocketrec_agent.releases.installed import Installed
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.status import health
+from pocketrec_agent.store.impressions import queue_shown
 from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import CLOCK_TOLERANCE_S, Outbox
-from pocketrec_agent.sync.downloads import update_release
+from pocketrec_agent.sync.downloads import Offer, take_offer
 from pocketrec_agent.sync.https import Https
 from pocketrec_agent.sync.meter import Meter
 from pocketrec_shared.errors import PocketRecError, ReleaseError
@@ -25,8 +25,7 @@ from pocketrec_shared.ranking.query import MAX_TIME_S
 from pocketrec_shared.sync import messages, topics
 from pocketrec_shared.sync.connection import Connection
 from pocketrec_shared.sync.errors import LinkError, RefusedError
-from pocketrec_shared.sync.events import Json, whole
-from pocketrec_shared.sync.tls import client_context
+from pocketrec_shared.sync.events import MAX_SEQ, Json, whole
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +37,12 @@ class Outcome:
     sent: int = 0
     new_release: bool = False
     error: str | None = None
+
+
+def _not_installed(error: Exception) -> Outcome:
+    outcome = Outcome(error=f"the new release was not installed: {error}")
+    logger.warning("%s", outcome.error)
+    return outcome
 
 
 class Exchange:
@@ -62,13 +67,8 @@ class Exchange:
         self._tried: object = None
         #: The last release that was installed or found bad. It is not fetched again until this is cleared.
         self.settled: object = None
-        credentials = identity.credentials(settings.data_dir)
-        try:
-            tls = client_context(identity.authority_pem, credentials)
-        except (FileNotFoundError, ssl.SSLError) as error:
-            raise AgentError(f"{credentials} is missing or damaged: join again, with --replace") from error
-        self._https = Https(identity.host, identity.device_port, tls, self._timeout_s)
-        listening = [topics.down(self._device), topics.EVERYONE]
+        self._https = Https.of(settings, identity)
+        listening, tls = [topics.down(self._device), topics.EVERYONE], self._https.tls
         self._connection = Connection(identity.host, identity.mqtt_port, tls, self._device, listening, self._timeout_s)
 
     def __enter__(self) -> Self:
@@ -81,6 +81,7 @@ class Exchange:
     def sync(self) -> Outcome:
         """Learns the time, sends all that is queued, and takes the release on offer."""
         self._heartbeat()
+        queue_shown(self._outbox)
         sent = self._send_queued()
         outcome = self._take_release()
         sent += self._send_queued()
@@ -95,7 +96,10 @@ class Exchange:
         heartbeat_due = time.monotonic() >= self._heartbeat_due_s
         if heartbeat_due:
             self._heartbeat()
+            queue_shown(self._outbox)
         if self._announced != self.settled and (heartbeat_due or self._announced != self._tried):
+            queue_shown(self._outbox)  # The server books what it gets on the release that it last heard of.
+            self._send_queued()
             self._take_release()
             self._heartbeat()
 
@@ -103,15 +107,19 @@ class Exchange:
         database, nonce = self._outbox.database, secrets.token_hex(4)
         status = health(self._settings, database) | dict(self._extra_status())
         status |= {"version": self._version, "clock_error_s": self._clock_error_s, "link": asdict(self._meter.link())}
+        status |= {"boot": Stamp.now().boot, "release_failed": database.get("release_failed")}
         began_s = time.monotonic()
-        answer = self._ask(topics.STATUS, messages.encode({"nonce": nonce, "status": status}), {"nonce": nonce})
+        heartbeat = {"nonce": nonce, "outbox": database.get("outbox"), "status": status}
+        answer = self._ask(topics.STATUS, messages.encode(heartbeat), {"nonce": nonce})
         now, busy_s = Stamp.now(), whole(answer, "busy_us", 0, 2**53) / 1e6
         self._meter.round_trip(max(0.0, time.monotonic() - began_s - busy_s))
         true_now = replace(now, time_s=whole(answer, "time", 0, MAX_TIME_S))
         self._outbox.learn_time(true_now)
+        self._outbox.rewind(whole(answer, "received", 0, MAX_SEQ))
         self._clock_error_s = round(now.time_s - true_now.time_s)
         if abs(self._clock_error_s - database.get("clock_error_s", 0)) > CLOCK_TOLERANCE_S:
             database.set("clock_error_s", self._clock_error_s)
+        save_assigned(self._settings.data_dir, answer.get("assigned"))
         self._heartbeat_due_s = time.monotonic() + self._settings.sync.heartbeat_s
 
     def _send_queued(self) -> int:
@@ -129,17 +137,32 @@ class Exchange:
         if announced is None or announced == self.settled:
             return Outcome()
         try:
-            outcome = Outcome(new_release=update_release(data_dir, self._https, self._meter))
+            outcome = self._install(announced)
             self.settled = announced
         except (PocketRecError, OSError) as error:
-            outcome = Outcome(error=f"the new release was not installed: {error}")
-            logger.warning("%s", outcome.error)
-            if isinstance(error, ReleaseError):
-                self.settled = announced
+            outcome = _not_installed(error)
         self._outbox.database.set("release_error", outcome.error)
         if outcome.new_release:
             logger.info("a new release is in use")
             Journal(self._outbox).expire(Installed(data_dir).profile_meta().get("included", {}), time.time())
+        return outcome
+
+    def _install(self, announced: object) -> Outcome:
+        """A release that fails its test is reported at once. The server may then offer an earlier one."""
+        database, outcome = self._outbox.database, Outcome()
+        failed: list[Offer] = []
+        while (offer := Offer.fetch(self._https)) not in failed:
+            try:
+                changed = take_offer(self._settings.data_dir, offer, self._https, self._meter)
+                if not failed:
+                    database.set("release_failed", None)
+                return replace(outcome, new_release=changed)
+            except ReleaseError as error:
+                outcome = _not_installed(error)
+            failed.append(offer)
+            database.set("release_error", outcome.error)
+            database.set("release_failed", {**offer.versions, "offer": announced})
+            self._heartbeat()
         return outcome
 
     def _ask(self, channel: str, payload: bytes, expected: Json) -> Json:
@@ -158,4 +181,6 @@ class Exchange:
             return None
         message = messages.decode(bytes(received.payload))
         self._announced = message.get("release", self._announced)
+        if message.get("type") == "edited":
+            self._heartbeat_due_s = 0.0
         return message

@@ -7,11 +7,16 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse, HTTPSConnection
+from typing import Self
 
+from pocketrec_agent.errors import AgentError
+from pocketrec_agent.identity import Identity
+from pocketrec_agent.settings import Settings
 from pocketrec_shared.sync.errors import LinkError, ProtocolError, RefusedError
 from pocketrec_shared.sync.events import Json
+from pocketrec_shared.sync.tls import client_context
 
-MAX_ANSWER_BYTES = 64 * 1024
+MAX_ANSWER_BYTES = 1024 * 1024
 _CHUNK_BYTES = 64 * 1024
 
 
@@ -21,6 +26,16 @@ class Https:
     port: int
     tls: ssl.SSLContext
     timeout_s: float
+
+    @classmethod
+    def of(cls, settings: Settings, identity: Identity) -> Self:
+        """With that device's certificate."""
+        credentials = identity.credentials(settings.data_dir)
+        try:
+            tls = client_context(identity.authority_pem, credentials)
+        except (FileNotFoundError, ssl.SSLError) as error:
+            raise AgentError(f"{credentials} is missing or damaged: join again, with --replace") from error
+        return cls(identity.host, identity.device_port, tls, settings.sync.timeout_s)
 
     def json(self, path: str, post: Json | None = None) -> Json:
         body = None if post is None else json.dumps(post).encode()

@@ -16,6 +16,7 @@ from pocketrec_agent.releases.installer import uninstall
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.outbox import Outbox
+from pocketrec_agent.sync.farewell import forget_farewell
 from pocketrec_agent.sync.https import Https
 from pocketrec_shared.files import write_atomically
 from pocketrec_shared.sync.errors import RefusedError
@@ -52,6 +53,7 @@ def join(settings: Settings, token: Token, *, replace: bool) -> Identity:
             database.set("problem", None)
             database.set("joined_as", identity.device)  # A change here makes every open Recommender look again.
         key_path.unlink()
+        forget_farewell(data_dir)
         if before is not None and before.device != identity.device:
             before.credentials(data_dir).unlink(missing_ok=True)
         return identity

@@ -15,6 +15,7 @@ from pocketrec_agent.locks import EXCHANGE, lock, try_acquire
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.outbox import Outbox
 from pocketrec_agent.sync.exchange import Exchange, Outcome
+from pocketrec_agent.sync.farewell import ERASED, minding_standing, remind_server, was_erased
 from pocketrec_agent.sync.meter import Meter
 from pocketrec_shared.errors import PocketRecError
 
@@ -26,6 +27,9 @@ TICK_S = 1.0
 def sync_once(settings: Settings, outbox: Outbox) -> Outcome:
     """Where the service is running, it is asked to do this."""
     identity, database = Identity.joined(settings), outbox.database
+    if identity is None and was_erased(settings.data_dir):
+        remind_server(settings)
+        raise AgentError(ERASED)
     if identity is None:
         raise AgentError("this device has not joined a server: run `pocketrec-agent join TOKEN` first")
     exchange_lock = lock(settings.data_dir, EXCHANGE)
@@ -37,7 +41,7 @@ def sync_once(settings: Settings, outbox: Outbox) -> Outcome:
             if database.get("sync_answered", 0) >= request:
                 return Outcome(**database.get("sync_outcome"))
     try:
-        with Exchange(settings, identity, outbox, Meter()) as exchange:
+        with minding_standing(settings, identity), Exchange(settings, identity, outbox, Meter()) as exchange:
             outcome = exchange.sync()
         database.set("problem", None)
         return outcome
@@ -73,7 +77,10 @@ class Syncer:
     def _connect_and_attend(self, identity: Identity, stop: threading.Event) -> None:
         request = self._request()
         try:
-            with Exchange(self._settings, identity, self._outbox, self.meter, self._extra_status) as exchange:
+            with (
+                minding_standing(self._settings, identity),
+                Exchange(self._settings, identity, self._outbox, self.meter, self._extra_status) as exchange,
+            ):
                 exchange.settled = None if request else self._settled
                 self._report(request, exchange.sync(), problem=None)
                 logger.info("connected to %s", identity.host)
