@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from pocketrec_agent.assigned import as_assigned
 from pocketrec_agent.sensing.current import current_moment
 from pocketrec_agent.settings import Settings
 from pocketrec_shared.context import full_context, normal
@@ -31,10 +32,10 @@ def stated_moment(
     if at is not None:
         names = {name: value for name, value in names.items() if name not in _FROM_POSITION}
     names |= {normal(name): "" if value is None else str(value) for name, value in (context or {}).items()}
-    zone = None
+    zone = as_assigned(settings.data_dir, settings.sensing).timezone
     if at is not None:
         moment = replace(moment, at=(at := _position(at)))
-        zone = places.zone_near(*at) if places else None
+        zone = (places.zone_near(*at) if places else None) or zone
     when = moment.time_s if when is None else when
     time_s, utc_offset_s = (None, 0) if when is None else _parse_time(when, ZoneInfo(zone) if zone else None)
     return replace(moment, time_s=time_s, utc_offset_s=utc_offset_s, context=full_context(names, None, 0))

@@ -3,7 +3,7 @@
 import os
 import threading
 import time as clock
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
@@ -96,6 +96,10 @@ class Recommender:
     def undo(self, item: str | None = None, action: str | None = None) -> Feedback:
         """Takes back the latest feedback given on this device, or the latest on one item or of one action, and returns it."""
         return self._recorder.undo(item, action)
+
+    def shown(self, items: Iterable[str]) -> None:
+        """Counts these items as having been on the screen, for the operator's results. It changes no list."""
+        self._recorder.shown(items)
 
     def share(self, on: bool) -> None:
         """Whether what this person does may count for those who trust them."""

@@ -1,13 +1,17 @@
 """What a person tells their device: feedback, undo and sharing. It needs neither a server nor a release."""
 
+from collections.abc import Iterable
+
 from pocketrec_agent.clock import Stamp
 from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import is_kiosk
 from pocketrec_agent.moments import Context, Position, Time, stated_moment
 from pocketrec_agent.releases.installed import Installed
-from pocketrec_agent.sensing.current import outgoing_moment
+from pocketrec_agent.sensing.current import current_moment, outgoing_moment
+from pocketrec_agent.sensing.state import State
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
+from pocketrec_agent.store.impressions import count_shown
 from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import Outbox
 from pocketrec_shared.actions import Action
@@ -24,7 +28,8 @@ class Recorder:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings = settings
         self._database = database
-        self._journal = Journal(Outbox(database, settings.sync.max_events))
+        self._outbox = Outbox(database, settings.sync.max_events)
+        self._journal = Journal(self._outbox)
 
     def feedback(
         self,
@@ -57,6 +62,15 @@ class Recorder:
         if is_kiosk(self._settings.data_dir):
             self._journal.forget_if_idle(now.time_s, self._settings.kiosk_idle_s)
         return self._journal.undo(item and item.strip(), now, None if action is None else _action(action, None))
+
+    def shown(self, items: Iterable[str]) -> None:
+        """A list tells where it was made, so it counts only where the position itself may leave, and not in a pause."""
+        data_dir, sensing = self._settings.data_dir, self._settings.sensing
+        named = [text(item, "an item", MAX_ITEM_CHARS) for item in dict.fromkeys(items)]
+        moment = current_moment(data_dir, sensing)
+        hidden = moment.at and not outgoing_moment(moment, data_dir, sensing, kiosk=is_kiosk(data_dir)).at
+        if not hidden and not State(data_dir).choices_or_pause().paused:
+            count_shown(self._outbox, named)
 
     def share(self, on: bool) -> None:
         if is_kiosk(self._settings.data_dir):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pocketrec_agent.assigned import assigned
 from pocketrec_agent.identity import Identity, is_kiosk
 from pocketrec_agent.locks import service_is_running
 from pocketrec_agent.releases.installed import Installed
@@ -30,6 +31,7 @@ def device_status(settings: Settings) -> dict[str, Any]:
             "user": identity and identity.user,
             "kiosk": is_kiosk(settings.data_dir),
             "server": identity and f"{identity.host}:{identity.device_port}",
+            "assigned": assigned(settings.data_dir),
             "running": running,
             "connected": running and database.get("connected", False),
             "problem": database.get("problem"),

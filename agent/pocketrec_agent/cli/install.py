@@ -17,5 +17,7 @@ def install(settings: Settings, file: Path) -> None:
     """Take the release in FILE, which `pocketrec-server pack` wrote. If it is bad, the one in use stays."""
     parts, about = read_bundle(file)
     versions = {kind: digest(shipped) for kind, shipped in parts.items()}
-    changed = installer.install(settings.data_dir, versions, parts.__getitem__, about)
+    changed = installer.install(
+        settings.data_dir, versions, lambda kind: installer.unpack(kind, versions[kind], parts[kind]), about
+    )
     click.echo("The release is installed." if changed else "That release is in use already.")

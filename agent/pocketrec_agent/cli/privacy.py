@@ -82,7 +82,7 @@ def show(settings: Settings) -> None:
     picture = take_picture(settings.data_dir, settings.sensing, kiosk=is_kiosk(settings.data_dir))
     outgoing, topics = Outgoing(State(settings.data_dir).hash_key(), kiosk=picture.kiosk), picture.topics()
     outgoing.follow(picture)
-    moment = moment_of(picture.now(topics), picture.policy)
+    moment = moment_of(picture.now(topics), picture.policy, picture.settings)
     feedback = picture.policy.reduce_moment(moment, picture.whereabouts.places, in_zone=picture.in_zone)
     with Database(settings.data_dir) as database:
         queued = queued_events(database)

@@ -26,6 +26,7 @@ def status(settings: Settings, as_json: bool) -> None:
     rows = {
         "folder": state["data_dir"],
         "device": state["device"] or "has not joined a server",
+        "assigned": ", ".join(f"{name} {value}" for name, value in state["assigned"].items()) or None,
         "person": "none: a kiosk" if state["kiosk"] else state["user"],
         "server": state["server"],
         "service": service if state["running"] else "not running",

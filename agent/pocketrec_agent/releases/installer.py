@@ -20,8 +20,8 @@ POINTER_VERSION = 1
 TRIAL_TIMEOUT_S = 300
 
 
-def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], bytes], about: Mapping[str, Any]) -> bool:
-    """Says whether anything changed. `obtain` gives a shipped part, and is asked only for those that are not here.
+def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], Part], about: Mapping[str, Any]) -> bool:
+    """Says whether anything changed. `obtain` gives a checked part, and is asked only for those that are not here.
 
     On any failure the release in use stays as it was.
     """
@@ -34,7 +34,7 @@ def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], bytes],
         _tidy(installed, keep=versions)
         try:
             for kind in missing:
-                write_atomically(installed.path(kind, versions[kind]), _unpack(kind, versions[kind], obtain(kind)))
+                write_atomically(installed.path(kind, versions[kind]), obtain(kind).plain())
             _check_owner(installed, versions)
             _try_out(data_dir, versions)
         except ReleaseError:  # After any other failure, such as a cut link, the staged parts serve the next attempt.
@@ -60,13 +60,13 @@ def _is_here(installed: Installed, kind: Kind, wanted: str) -> bool:
         return False
 
 
-def _unpack(kind: Kind, wanted: str, shipped: bytes) -> bytes:
+def unpack(kind: Kind, wanted: str, shipped: bytes) -> Part:
     if digest(shipped) != wanted:
         raise ReleaseError(f"the {kind} does not match its hash")
     part = Part.from_shipped(shipped)
     if part.kind != kind:
         raise ReleaseError(f"the release has a {part.kind} in place of its {kind}")
-    return part.plain()
+    return part
 
 
 def _check_owner(installed: Installed, versions: Versions) -> None:

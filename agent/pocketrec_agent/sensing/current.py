@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from pocketrec_agent.assigned import as_assigned
 from pocketrec_agent.sensing.settings import SensingError, SensingSettings
 from pocketrec_agent.sensing.state import Choices, Now, State
 from pocketrec_shared.places import Place, Places
@@ -26,7 +27,7 @@ _state_in = lru_cache(maxsize=8)(State)
 
 def current_moment(data_dir: Path, settings: SensingSettings) -> Moment:
     """The exact context now. What is switched off, paused or stale is missing from it."""
-    state = _state_in(data_dir)
+    state, settings = _state_in(data_dir), as_assigned(data_dir, settings)
     choices, now = _saved(state, state.revision("choices"), state.revision("now"))
     now = _fresh(now)
     context = dict(now.context)
@@ -37,15 +38,15 @@ def current_moment(data_dir: Path, settings: SensingSettings) -> Moment:
     if time.time() > now.at_until_s:
         context.pop("activity", None)
     at = at or (now.at if time.time() <= now.at_until_s else None)
-    return moment_of(replace(now, time_s=time.time(), at=at, context=context), choices.policy(kiosk=False))
+    return moment_of(replace(now, time_s=time.time(), at=at, context=context), choices.policy(kiosk=False), settings)
 
 
-def moment_of(now: Now, policy: Policy) -> Moment:
+def moment_of(now: Now, policy: Policy, settings: SensingSettings) -> Moment:
     sensed = {topic for topic, level in policy.levels.items() if level is not Level.OFF}
     return Moment(
         at=now.at if "location" in sensed else None,
         time_s=int(now.time_s),
-        utc_offset_s=time.localtime(now.time_s).tm_gmtoff,
+        utc_offset_s=settings.utc_offset_s(now.time_s),
         context={name: value for name, value in now.context.items() if TOPIC_OF_CONTEXT[name] in sensed},
         link_kbps=now.link_kbps if "network" in sensed else None,
         memory_mb=now.memory_mb if "device" in sensed else None,
@@ -57,7 +58,7 @@ def outgoing_moment(moment: Moment, data_dir: Path, settings: SensingSettings, *
     state = State(data_dir)
     choices = state.choices_or_pause()
     try:
-        places = known_places(state, choices, settings, kiosk=kiosk)
+        places = known_places(state, choices, as_assigned(data_dir, settings), kiosk=kiosk)
     except SensingError:  # With no telling where home is, no position leaves.
         moment, places = replace(moment, at=None), Places()
     in_zone = moment.at is None and _fresh(state.now()).in_zone

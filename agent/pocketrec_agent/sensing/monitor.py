@@ -59,6 +59,15 @@ class Monitor:
     def still(self) -> bool:
         return self._picture.still
 
+    @property
+    def faults(self) -> dict[str, str]:
+        """Why each sensor that needs mending gives nothing, as far as its topic may leave the device."""
+        return {
+            name: reading["unavailable"]
+            for name, reading in list(self._picture.readings.items())
+            if "remedy" in reading and self._picture.policy.shares(self._entries[name].topic)
+        }
+
     def poll(self, link: Link | None = None, catalogue: "Catalogue | None" = None) -> Sensed:
         """What is new since the last call. It waits on no sensor."""
         changed = self._follow_choices()
@@ -168,7 +177,7 @@ class Monitor:
         if index is None:
             return []
         # The stay's own position is the item's, which says nothing of how far the person goes for it.
-        moment = replace(moment_of(picture.now(picture.topics()), picture.policy), at=None)
+        moment = replace(moment_of(picture.now(picture.topics()), picture.policy, self._settings), at=None)
         shared = picture.policy.shares("visits") and not picture.in_zone
         outgoing = picture.policy.reduce_moment(moment, picture.whereabouts.places) if shared else None
         return [Visit(Feedback(catalogue.id(index), Action.VISIT, moment=moment), outgoing)]
@@ -183,7 +192,7 @@ class Monitor:
                 continue
             last_s, self._apps_seen_s[app["name"]] = self._apps_seen_s.get(app["name"], -math.inf), _uptime_s()
             if _uptime_s() - last_s > HOUR_S:
-                moment = replace(moment_of(picture.now(topics), picture.policy), at=None)
+                moment = replace(moment_of(picture.now(topics), picture.policy, self._settings), at=None)
                 outgoing = picture.policy.reduce_moment(moment, picture.whereabouts.places, in_zone=picture.in_zone)
                 visits.append(Visit(Feedback(f"app:{app['name']}", moment=moment), outgoing))
         return visits

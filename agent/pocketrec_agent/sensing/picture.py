@@ -61,7 +61,7 @@ class Picture:
             fix = Fix((reading["lat"], reading["lon"]), reading["accuracy_m"], reading["speed_mps"])
         replaying = self.settings.replays
         self.observed_s = reading.get("track_time_s", self.observed_s if replaying else time.time())
-        offset_s = time.localtime(self.observed_s).tm_gmtoff
+        offset_s = self.settings.utc_offset_s(self.observed_s)
         # A recorded track is somewhere else than the access point of the computer that plays it.
         self.where = self.whereabouts.observe(self.observed_s, offset_s, fix, None if replaying else self.access_point)
         if self.kiosk:

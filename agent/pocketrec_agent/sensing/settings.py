@@ -2,7 +2,10 @@
 
 import math
 import re
+import time
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.position import LatLon, is_position
@@ -21,6 +24,8 @@ class SensingSettings:
     #: Between fixes while moving on mains power. Other sensors, and a still or unplugged device, wait multiples of it.
     interval_s: float = 30.0
     device_class: str = ""
+    #: An IANA name. Empty means the operator's choice for this device, or else the system's.
+    timezone: str = ""
     replay_speed: float = 1.0
     #: How often to see whether the top of the list has changed, and to show it if so. 0 shows no notifications.
     notify_every_s: float = 0.0
@@ -35,6 +40,15 @@ class SensingSettings:
             parse_position(argument)
         if not (0 < self.interval_s < math.inf and 0 < self.replay_speed < math.inf and self.notify_every_s >= 0):
             raise SensingError("interval_s and replay_speed must be above 0, and notify_every_s 0 or more")
+        try:
+            self.utc_offset_s(0)
+        except (LookupError, OSError, ValueError) as error:
+            raise SensingError(f"{self.timezone!r} is no time zone: give a name such as Europe/Helsinki") from error
+
+    def utc_offset_s(self, time_s: float) -> int:
+        if not self.timezone:
+            return time.localtime(time_s).tm_gmtoff
+        return int((datetime.fromtimestamp(time_s, ZoneInfo(self.timezone)).utcoffset() or timedelta()).total_seconds())
 
     @property
     def source(self) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from flask import Blueprint, Flask, Response, abort, g, send_file
 from werkzeug.exceptions import HTTPException
 
 from pocketrec_server.fleet import offers
+from pocketrec_server.fleet.deltas import Deltas
 from pocketrec_server.store.database import Store, StoreError
 from pocketrec_server.store.releases import shipped_part
 from pocketrec_shared.errors import PocketRecError
@@ -17,7 +18,7 @@ _STATUS_OF_ERROR = {RefusedError: HTTPStatus.FORBIDDEN, StoreError: HTTPStatus.S
 
 
 def release_routes(store: Store) -> Blueprint:
-    routes = Blueprint("release", __name__)
+    routes, deltas = Blueprint("release", __name__), Deltas(store)
 
     @routes.get("/release")
     def manifest() -> Json:
@@ -31,6 +32,12 @@ def release_routes(store: Store) -> Blueprint:
         if shipped is None:  # Another person's profile gets the same answer as one that does not exist.
             abort(HTTPStatus.NOT_FOUND, "the server has no such part for this device")
         return send_file(io.BytesIO(shipped), "application/octet-stream", etag=digest)
+
+    @routes.get("/deltas/<old>/<new>")
+    def delta(old: str, new: str) -> Response:
+        if (content := deltas.between(old, new)) is None:
+            abort(HTTPStatus.NOT_FOUND, "the server has no small update between these catalogues")
+        return send_file(io.BytesIO(content), "application/octet-stream", etag=f"{old}-{new}")
 
     return routes
 
