@@ -94,6 +94,7 @@ def test_tuning_uses_validation_data_and_keeps_to_its_budget():
     test = from_rows("user item rating", "u0 unseen 4", "u1 unseen 4")
     report = quick(spy(seen), test=test, tune=10, **train)
     assert report.results["Spy"].settings == [{"level": 2.5, "unused": 0}]  # The test would have chosen 4.
+    assert "Spy: level=2.5,unused=0" in report.table()
     *trials, final = (len(data.events) for data in seen)
     assert len(trials) == 4 and max(trials) < final == len(train["events"]["user"])
     seen.clear()

@@ -86,9 +86,9 @@ def evaluate(
     names = [name for model in models or DEFAULT_MODELS for name in (MODELS if model == "all" else [model])]
     with shown_progress() as progress:
         report = run(data, list(dict.fromkeys(names)), plan, progress, held)
+    click.echo(getattr(report, form)().rstrip("\n"))
     if out:
         report.save(out)
-    click.echo(getattr(report, form)().rstrip("\n"))
     failures = [f"{name} failed: {result.error}" for name, result in report.results.items() if result.error]
     if len(failures) >= len(set(names)):
         raise click.ClickException("; ".join(failures))

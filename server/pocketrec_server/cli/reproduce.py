@@ -76,6 +76,6 @@ def _show(experiments: Callable[[Progress], Iterator[papers.Experiment]], out: P
     with shown_progress() as progress:
         finished = list(experiments(progress))
     for name, report, metrics in finished:
+        click.echo(f"# {name}\n\n{report.table(metrics)}\n")
         if out:
             report.save(out, name)
-        click.echo(f"# {name}\n\n{report.table(metrics)}\n")

@@ -123,6 +123,15 @@ class Report:
             ):
                 yield Table(title, present, {name: row for name, row in rows.items() if any(row)})
 
+    def settings(self) -> dict[str, str]:
+        """Each model's settings as `--model` takes them. Where folds chose differently, each value is given."""
+
+        def spelt(folds: list[dict[str, Any]], key: str) -> str:
+            return f"{key}={' or '.join(dict.fromkeys(str(fold[key]).lower() for fold in folds))}"
+
+        chosen = {name: r.settings for name, r in self.results.items() if r.settings and r.settings[0] and not r.error}
+        return {name: ",".join(spelt(folds, key) for key in folds[0]) for name, folds in chosen.items()}
+
     def table(self, only: Sequence[str] = ()) -> str:
         """For a terminal."""
         blocks = ["\n".join(self.method())]
@@ -132,6 +141,10 @@ class Report:
             first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
             aligned = ("  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]) for line in lines)
             blocks.append("\n".join([title, *aligned]))
+        if self.plan["tune"] > 1:
+            blocks.append(
+                "\n".join(["Settings chosen", *(f"{name}: {text}" for name, text in self.settings().items())])
+            )
         return "\n\n".join(filter(None, [*blocks, "\n".join(self.findings)]))
 
     def rows(self) -> list[dict[str, Any]]:

@@ -37,8 +37,10 @@ class TagFusion(HistoryModel):
         self.require("tags", item_tags.nnz)
         k, share = self.settings.neighbours, self.settings.user_share
         users = sparse.hstack([self.chosen, user_tags], "csr")
-        self.near_users = cosine_neighbours(users, k * (share > 0)).sign()
-        self.leads_to = self._near_items(item_tags, k * (share < 1)).T.tocsr()
+        # A side with no share is not worked out.
+        no_users, no_items = (sparse.csr_array((size, size), dtype=np.float32) for size in self.chosen.shape)
+        self.near_users = cosine_neighbours(users, k).sign() if share > 0 else no_users
+        self.leads_to = self._near_items(item_tags, k).T.tocsr() if share < 1 else no_items
         self.served = has_entries(self.near_users) | (self.served & (share < 1))
 
     def _near_items(self, tags: sparse.csr_array, k: int) -> sparse.csr_array:

@@ -40,7 +40,8 @@ class HistoryModel(Model):
     def shares_of_candidates(self, votes: sparse.csr_array, users: Array) -> sparse.csr_array:
         """Each user's votes over the sum of those that went to items that they may be offered."""
         offered = votes if self.repeats else votes - votes * self.chosen[users]
-        return sparse.diags_array(feedback.inverse(offered.sum(axis=1))) @ votes
+        scales = np.repeat(feedback.inverse(offered.sum(axis=1)), np.diff(votes.indptr))
+        return sparse.csr_array((votes.data * scales, votes.indices, votes.indptr), votes.shape)
 
 
 def has_entries(matrix: sparse.csr_array) -> Array:
