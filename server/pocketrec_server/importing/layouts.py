@@ -73,10 +73,10 @@ def plain(header: str) -> str:
     return re.sub(r"[\W_]", "", header.lower())
 
 
-_USER = "userid uid username customerid customer visitorid personid memberid"
+_USER = "userid uid username customerid customer visitorid personid memberid iduser"
 _ITEM = (
     "itemid iid movieid productid artistid placeid venueid locationid poiid businessid bookid trackid songid appid "
-    "sku isbn asin product movie"
+    "sku isbn asin iditem product movie"
 )
 _POSITION = {"lat": "latitude", "lon": "longitude lng long"}
 _ZONE = {"timezone": "tz"}

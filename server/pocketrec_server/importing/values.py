@@ -12,6 +12,7 @@ MAX_NUMBER = 1e12
 #: How statistics programs and databases write a missing number or time. An id such as `NA` is an id.
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "\\N")
 
+_FORMULA_ERRORS = ("#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 _RANGES = {"lat": (-90, 90), "lon": (-180, 180), "rating": (-MAX_NUMBER, MAX_NUMBER)}
 _NEVER_GROUPED = ("lat", "lon", "rating")
 _YES = ("1", "1.0", "true", "yes", "y", "x")
@@ -20,9 +21,17 @@ _NO = ("0", "0.0", "false", "no", "n")
 
 def text(table: Table, name: str, max_characters: int = MAX_ITEM_CHARS) -> pl.Series:
     column = table[name]
+    if column.str.starts_with("#").any():
+        table.refuse(
+            column.is_in(_FORMULA_ERRORS), name, "is a spreadsheet's error: mend the formula, or clear the cell"
+        )
+        column = column.replace("#N/A", None)
     table.refuse(column.str.len_chars() > max_characters, name, f"is longer than {max_characters:,} characters")
     if name in table.layout.required:
         table.refuse(column.is_null(), name, "is empty")
+        if table.cells.rounded:
+            cause = "is a number too long for a spreadsheet to keep its digits: enter such ids as text"
+            table.refuse(column.is_in(table.cells.rounded), name, cause)
     return column
 
 

@@ -25,6 +25,8 @@ class Cells:
     continental: bool = False
     #: Reasons for which rows were left out, with their counts.
     left_out: dict[str, int] = field(default_factory=dict)
+    #: Numbers that were too long for a spreadsheet to keep every digit of.
+    rounded: Sequence[str] = ()
 
 
 def header_index(rows: Sequence[Sequence[str]], layout: Layout, names: Sequence[str]) -> int | None:

@@ -1,8 +1,11 @@
 """Spreadsheets: xlsx, xls and ods."""
 
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import fastexcel
 import polars as pl
@@ -12,19 +15,24 @@ from pocketrec_server.importing.formats.cells import TOP_ROWS, Cells, header_ind
 from pocketrec_server.importing.formats.content import check_size
 from pocketrec_server.importing.layouts import Layout, plain
 
+_XLSX_ERROR = re.compile(rb'(<(?:\w+:)?c [^<>]*\bt=)"e"')
+_ODS_ERROR = re.compile(rb'<table:table-cell [^<>]*calcext:value-type="error"[^<>]*>')
+_ODS_VALUE = re.compile(rb' office:(?:value-type|string-value|value)="[^"]*"')
+_LARGE_NUMBER = re.compile(rb'(?:<v>|office:value=")(\d{16,30}(?:\.0)?|\d(?:\.\d+)?[Ee]\+?0?[12]\d)[<"]')
+#: Beyond this, a spreadsheet's numbers skip whole values.
+_LARGEST_EXACT = 2**53
+
 
 def read_workbook(content: bytes, layout: Layout, names: Sequence[str], sheet: str | None) -> Cells:
     """The sheet that the user names, the one named after the layout, or the only one that has its columns."""
     try:
-        if zipfile.is_zipfile(io.BytesIO(content)):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                check_size(sum(member.file_size for member in archive.infolist()))
+        content, rounded = _inspected(content) if zipfile.is_zipfile(io.BytesIO(content)) else (content, set())
         book = fastexcel.read_excel(content)
         wanted = [title for title in book.sheet_names if plain(title) == plain(sheet or layout.kind)]
         if sheet and not wanted:
             raise TableError(f"it has no sheet {sheet!r}: choose from {', '.join(book.sheet_names)}")
         sheets = {title: _cells(book, title, layout, names) for title in wanted or book.sheet_names}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise TableError("it is a damaged workbook, or an archive that has to be unpacked first") from error
     fitting = [
         title
@@ -33,7 +41,31 @@ def read_workbook(content: bytes, layout: Layout, names: Sequence[str], sheet: s
     ]
     if len(fitting) > 1:
         raise TableError(f"the sheets {', '.join(fitting)} could all be meant: choose one with --sheet")
-    return sheets[fitting[0]] if fitting else next(iter(sheets.values()))
+    return replace(sheets[fitting[0]] if fitting else next(iter(sheets.values())), rounded=sorted(rounded))
+
+
+def _inspected(content: bytes) -> tuple[bytes, set[str]]:
+    """The workbook with its error cells as text, and its numbers that have lost digits. fastexcel tells of neither."""
+    unpacked, rounded = io.BytesIO(), set()
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, zipfile.ZipFile(unpacked, "w") as copy:
+        check_size(sum(member.file_size for member in archive.infolist()))
+        for name in dict.fromkeys(archive.namelist()):
+            member = archive.read(name)
+            if name == "content.xml" or "worksheets/" in name:
+                numbers = map(float, set(_LARGE_NUMBER.findall(member)))
+                rounded |= {str(int(number)) for number in numbers if number >= _LARGEST_EXACT}
+                member = _with_errors_as_text(member)
+            copy.writestr(name, member)
+    return unpacked.getvalue(), rounded
+
+
+def _with_errors_as_text(sheet: bytes) -> bytes:
+    def as_string(cell: re.Match[bytes]) -> bytes:
+        return _ODS_VALUE.sub(b"", cell[0]).replace(b" ", b' office:value-type="string" ', 1)
+
+    if b' t="e"' in sheet:
+        return _XLSX_ERROR.sub(rb'\1"str"', sheet)
+    return _ODS_ERROR.sub(as_string, sheet) if b'value-type="error"' in sheet else sheet
 
 
 def _cells(book: fastexcel.ExcelReader, title: str, layout: Layout, names: Sequence[str]) -> Cells:
