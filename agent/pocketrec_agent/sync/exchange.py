@@ -172,7 +172,11 @@ class Exchange:
         while (message := self._receive(deadline_s - time.monotonic())) is not None:
             if expected.items() <= message.items():
                 return message
-            if message.get("type") == "refused":
+            if "retry_s" in message:
+                time.sleep(whole(message, "retry_s", 0, 60))
+                self._connection.publish(topics.up(self._device, channel), payload)
+                deadline_s = time.monotonic() + self._timeout_s
+            elif message.get("type") == "refused":
                 raise RefusedError(f"the server refused a message: {message.get('reason')}")
         raise LinkError(f"the server did not answer within {self._timeout_s:g} s")
 

@@ -2,9 +2,11 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Callable
 
 from pocketrec_server.fleet.offers import assigned
+from pocketrec_server.messaging.allowance import MESSAGES_PER_S, Allowance
 from pocketrec_server.store import devices
 from pocketrec_server.store.database import Connection, Store
 from pocketrec_server.store.devices import Device
@@ -30,9 +32,12 @@ class Ingest:
     def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
         self._store = store
         self._clock = clock
+        self._allowances: defaultdict[str, Allowance] = defaultdict(Allowance)
 
     def answer(self, device_id: str, channel: str, payload: bytes) -> Json:
         """Returns only after the commit. `device_id` must come from the transport, never from the payload."""
+        if self._allowances[device_id].take():
+            return {"type": "refused", "reason": f"more than {MESSAGES_PER_S} messages a second", "retry_s": 1}
         began_s = time.monotonic()
         with self._store.write() as connection:
             device = devices.active_device(connection, device_id)

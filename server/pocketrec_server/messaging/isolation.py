@@ -14,6 +14,7 @@ from amqtt.mqtt.packet import MQTTFixedHeader
 from amqtt.mqtt.protocol.broker_handler import BrokerProtocolHandler
 
 from pocketrec_server.fleet.authority import peer_name
+from pocketrec_server.messaging.allowance import BURST_MESSAGES, MESSAGES_PER_S, Allowance
 from pocketrec_shared.sync import topics
 from pocketrec_shared.sync.messages import MAX_PACKET_BYTES
 
@@ -23,16 +24,22 @@ _MAX_UNREAD_BYTES = {"device": 1 << 20, "server": 256 << 20}
 
 
 class _Reader(StreamReaderAdapter):  # type: ignore[misc]
-    """Reads whole packets, and ends the connection at one that is too large, before any of it is read."""
+    """Reads whole packets, and ends the connection at one that is too large, before any of it is read.
 
-    def __init__(self, reader: asyncio.StreamReader) -> None:
+    A client past its `allowance` is not read for a while, so that TCP holds it back.
+    """
+
+    def __init__(self, reader: asyncio.StreamReader, allowance: Allowance | None) -> None:
         super().__init__(reader)
         self._stream = StreamReaderAdapter(reader)
         self._packet = bytearray()
         self._ended = False
+        self._allowance = allowance
 
     async def read(self, n: int = -1) -> bytes:
         if n and not self._packet and not self._ended:
+            while self._allowance and (wait_s := self._allowance.take()):
+                await asyncio.sleep(wait_s)
             with suppress(Exception):  # Whatever cannot be read ends the connection, just below.
                 header = await MQTTFixedHeader.from_stream(self._stream)
                 if header is not None and header.remaining_length <= MAX_PACKET_BYTES:
@@ -75,9 +82,11 @@ class IsolatingBroker(Broker):  # type: ignore[misc]
     async def accept(self, reader: asyncio.StreamReader, stream: asyncio.StreamWriter) -> None:
         """Takes a connection whose certificate TLS has verified."""
         writer = _Writer(stream)
+        # Twice what ingest takes, which leaves room for the packets of MQTT itself.
+        allowance = None if writer.client == topics.SERVER else Allowance(2 * MESSAGES_PER_S, 2 * BURST_MESSAGES)
         try:
             with suppress(OSError, asyncio.CancelledError):  # A timeout, a reset, or the broker stopping.
-                await self.external_connected(_Reader(reader), writer, "default")
+                await self.external_connected(_Reader(reader, allowance), writer, "default")
         finally:
             await writer.close()
             if writer.client is not None and self._writers.get(writer.client) is writer:
