@@ -82,13 +82,21 @@ def stored_dataset(store: "Store") -> Dataset:
 
 def dataset_in(connection: "Connection", *, with_events: bool = True) -> Dataset:
     """Its users are in the order of `snapshot.users`."""
-    from pocketrec_server.store import snapshot  # Reading files alone needs no SQL library.
+    return dataset_and_event_ids(connection, with_events=with_events)[0]
 
-    return assemble(
+
+def dataset_and_event_ids(connection: "Connection", *, with_events: bool = True) -> tuple[Dataset, pl.Series]:
+    """Of a device that floods, not every event is there."""
+    from pocketrec_server.importing.floods import without_floods  # Reading files alone needs no SQL library.
+    from pocketrec_server.store import snapshot
+
+    events = without_floods(snapshot.events(connection, limit=None if with_events else 0))
+    dataset = assemble(
         snapshot.users(connection),
         snapshot.items(connection),
-        snapshot.events(connection, limit=None if with_events else 0),
+        events,
         snapshot.trust(connection),
         snapshot.tags(connection),
         snapshot.closures(connection).rows(),
     )
+    return dataset, events["id"]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from pocketrec_server.importing.datasets import dataset_in
+from pocketrec_server.importing.datasets import dataset_and_event_ids
 from pocketrec_server.jobs import schedule
 from pocketrec_server.jobs.publishing import publish
 from pocketrec_server.learning.dataset import Dataset
@@ -38,6 +38,7 @@ class _Snapshot:
     #: The current release, if it can stay while another is judged or tried, and how many of the events it knows.
     running: Release | None
     seen_events: int
+    flooded_events: int
 
     def check(self, connection: Connection) -> None:
         take_turn(connection)
@@ -85,6 +86,8 @@ def _attempt(store: Store, job: jobs.Job, clock: Callable[[], float], progress: 
         if trial:
             rollouts.stage_release(connection, number, trial, now_s, automatic)
         message = f"Made release {number}{', on trial' if trial else ''}.{f' {verdict.verdict}' if verdict else ''}"
+        if taken.flooded_events:
+            message += f" {taken.flooded_events:,} events did not count, as their devices sent too many in a day."
         if not jobs.finish_job(connection, job.id, "done", message, now_s):
             raise jobs.CancelledError
         return message
@@ -96,8 +99,8 @@ def _attempt(store: Store, job: jobs.Job, clock: Callable[[], float], progress: 
 def _take_snapshot(store: Store, now_s: int) -> _Snapshot:
     with store.read() as connection:
         running = releases.current_release(connection)
-        dataset = dataset_in(connection)
-        unseen = events.events_after(connection, running.last_event_id) if running else 0
+        dataset, event_ids = dataset_and_event_ids(connection)
+        unseen = int((event_ids > running.last_event_id).sum()) if running else 0
         taken = _Snapshot(
             dataset,
             snapshot.users(connection)["id"].to_list(),
@@ -106,6 +109,7 @@ def _take_snapshot(store: Store, now_s: int) -> _Snapshot:
             facts.fact(connection, facts.WITHDRAWALS),
             None if running and running.tainted else running,
             len(dataset.events) - unseen,
+            events.events_after(connection, 0) - len(dataset.events),
         )
     with store.write() as connection:
         schedule.note_training(connection, taken.last_event_id, now_s)

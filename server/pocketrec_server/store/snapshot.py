@@ -27,7 +27,7 @@ def closures(connection: Connection) -> pl.DataFrame:
 
 def events(connection: Connection, *, limit: int | None = None) -> pl.DataFrame:
     """In the order of their arrival."""
-    columns = [column for column in schema.events.c if column.name not in ("id", "device_id", "outbox", "seq")]
+    columns = [column for column in schema.events.c if column.name not in ("outbox", "seq")]
     return fetch_frame(connection, select(*columns).order_by(schema.events.c.id).limit(limit))
 
 
