@@ -1,5 +1,6 @@
 """The signals that depend on the catalogue or on the history alone, and so are computed ahead of any query."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -14,7 +15,7 @@ from pocketrec_server.learning.dataset import NO_TIME
 from pocketrec_server.learning.export.arrays import item_count, padded_to_catalogue, read_rows, summed
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.catalogue import TOPIC_TERMS
-from pocketrec_server.learning.export.distance import in_space
+from pocketrec_server.learning.export.distance import NOWHERE_KM, in_space
 from pocketrec_server.learning.export.history import Own
 from pocketrec_server.learning.export.hours import DAY_S
 from pocketrec_server.learning.export.value import Value
@@ -37,8 +38,8 @@ OWN_TABLE = (
     "disliked",
 )
 DENSE = ("neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
-#: The rows of `rough_prior`.
-PRIOR_CRITERIA = ("taste", "similar", "people", "habit", "price")
+#: The rows of `rough_personal`.
+PERSONAL_CRITERIA = ("similar", "people", "habit")
 #: A thing with no position is scored as if it were this far away.
 PLACELESS_KM = 25.0
 #: The rough score takes 7 bits of the query, since a product of two 8-bit numbers can saturate on x86.
@@ -63,13 +64,17 @@ def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
     table = Columns.joined(g, [popularity, Columns.of(g, from_catalogue, ITEM_TABLE[4:])])
     by_factor = levels.to(np.int8).transposed()
     ones = g.full(g.concat([[1], by_factor.size()]), QUERY_ZERO, np.uint8)
+    offset = ones.op("MatMulInteger", by_factor, dtype=np.int32).reshape(-1).real() * scale
+    placeless = g["item_lat"].is_nan()
+    # The rough score takes a thing with no position from nowhere to PLACELESS_KM.
+    brought_near = placeless.where(math.log(PLACELESS_KM**2 / (3 * NOWHERE_KM**2)), 0)
+    taste, cheapness = (table.weighted(_only(name, rough)) for name in ("taste", "price"))
     return {
         "item_table": table.values,
         "item_levels": by_factor,
-        "item_level_offset": ones.op("MatMulInteger", by_factor, dtype=np.int32).reshape(-1),
         "item_scale": scale,
-        "item_farthest": g["item_lat"].is_nan().where(PLACELESS_KM**2, np.inf),
-        **{f"rough_{name}": table.weighted(_only(name, rough)) for name in ("taste", "price")},
+        "item_farthest": placeless.where(PLACELESS_KM**2, np.inf),
+        "rough_common": g.stack([taste, cheapness, brought_near, offset]),
     }
 
 
@@ -112,15 +117,10 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
     dense = _from_item_pairs(g, items, liking, disliking, lately)
     topics = _topics(g, items, liking * (1 + 2 * lately))
     similar = _rough_content(g, topics) * rough["content"]
-    for name in DENSE:
+    for name in filter(rough.get, DENSE):
         similar += dense[name] * rough[name]
-    prior = {
-        "taste": g["rough_taste"],
-        "similar": similar,
-        "people": summed(g, item_count(g), vote_item, votes.weighted(rough).span(1)),
-        "habit": summed(g, item_count(g), own.item, own_table.weighted(rough)),
-        "price": g["rough_price"],
-    }
+    people = summed(g, item_count(g), vote_item, votes.weighted(rough).span(1))
+    habit = summed(g, item_count(g), own.item, own_table.weighted(rough))
     haunting, haunts = (occasions.sqrt() + 2 * decayed[1].sqrt()).top(_HAUNTS)
     offset_s = own.events("offset_s").whole()
     known = table["known"].sum()
@@ -144,7 +144,7 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "haunt_weight": haunting / (haunting.sum() + 1) * (~g["item_lat"][own.item[haunts]].is_nan()).real(),
         "vote_slot": g.full(item_count(g), 0, np.int32).put(vote_item, (g.arange(vote_item.size()) + 1).to(np.int32)),
         "vote_table": votes.values,
-        "rough_prior": g.concat([prior[name] for name in PRIOR_CRITERIA]).reshape(len(PRIOR_CRITERIA), -1),
+        "rough_personal": g.concat([similar, people, habit]).reshape(len(PERSONAL_CRITERIA), -1),
         **{f"dense_{name}": dense[name] for name in DENSE},
     }
 

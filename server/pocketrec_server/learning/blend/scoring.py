@@ -10,8 +10,8 @@ from pocketrec_server.learning.blend.fold_in import (
     DENSE,
     ITEM_TABLE,
     OWN_TABLE,
+    PERSONAL_CRITERIA,
     PLACELESS_KM,
-    PRIOR_CRITERIA,
     QUERY_ZERO,
     clock,
     content_signal,
@@ -111,17 +111,20 @@ class Scoring:
         return (text_relevance(self.g, self.g["interest_term"]) * 5).at_most(1)
 
     def rough(self, weights: Mapping[str, float]) -> Value:
+        """[items]. It only orders them: it is in the unit of the 8-bit query, which spares a pass over them all."""
         g, tilt = self.g, self.g["tilt"]
         query = (tilt[CRITERIA.index("taste")] * [[weights["factors"], weights["context_factors"]]]) @ self._queries
-        unit = query.op("Abs").reduce("Max") / (QUERY_ZERO - 1) + 1e-20
+        unit = (query.op("Abs").reduce("Max") / (QUERY_ZERO - 1)).at_least(1e-3)
         levels = query.op("QuantizeLinear", unit, np.array(QUERY_ZERO, np.uint8), dtype=np.uint8)
-        products = levels.op("MatMulInteger", g["item_levels"], dtype=np.int32) - g["item_level_offset"]
-        score = products.real() * g["item_scale"] * unit
-        score += tilt[[[CRITERIA.index(name) for name in PRIOR_CRITERIA]]] @ g["rough_prior"]
+        score = levels.op("MatMulInteger", g["item_levels"], dtype=np.int32).real() * g["item_scale"]
+        tilt = tilt / unit
+        near = (tilt[CRITERIA.index("near")] * self.located * (weights["closeness"] / -2)).reshape(1, 1)
+        taste, price, *personal = (tilt[[[CRITERIA.index(name)]]] for name in ("taste", "price", *PERSONAL_CRITERIA))
+        score = g.concat([taste, price, near, [[-1]]], 1).op("Gemm", g["rough_common"], score)
+        score = g.concat(personal, 1).op("Gemm", g["rough_personal"], score)
 
         def with_distance() -> Value:
-            squared = self.asked.squared_km.at_most(g["item_farthest"]) + _NEAREST_KM**2
-            return score + squared.log() * (tilt[CRITERIA.index("near")] * (weights["closeness"] / -2))
+            return near.op("Gemm", (self.asked.squared_km + _NEAREST_KM**2).log().new_axis(0), score)
 
         placed = g.when(self.located > 0, with_distance, lambda: score).reshape(-1)
         interest = tilt[CRITERIA.index("similar")] * weights["interest"]

@@ -85,16 +85,21 @@ class Builder:
 
     def finish(self, outputs: Mapping[str, Value]) -> bytes:
         """The graph, less whatever the outputs do not need."""
-        named = [helper.make_node("Identity", [value.name], [name]) for name, value in outputs.items()]
-        needed, nodes = set(outputs), []
-        for node in reversed(self._nodes + named):
+        own = self._own_outputs(list(outputs.values()))
+        needed, nodes = {value.name for value in own}, []
+        for node in reversed(self._nodes):
             if needed.intersection(node.output):
                 nodes.append(node)
-                needed.update(_reads(node))
+                needed.update(name for inner in _with_subgraphs(node) for name in inner.input)
+        public = {value.name: name for name, value in zip(outputs, own, strict=True)}
+        for node in (inner for outer in nodes for inner in _with_subgraphs(outer)):
+            for names in (node.input, node.output):
+                if not public.keys().isdisjoint(names):
+                    names[:] = [public.get(name, name) for name in names]
         inputs = [
             _declare(name, example.dtype, example.ndim)
             for name, example in sorted(self._examples.items())
-            if name in needed and name not in outputs
+            if name in needed
         ]
         constants = [tensor for tensor in self._constants.values() if tensor.name in needed]
         declared = [_declare(name, value.dtype) for name, value in outputs.items()]
@@ -109,11 +114,21 @@ class Builder:
                 )
         return bytes(model.SerializeToString())
 
+    def _own_outputs(self, values: Sequence[Value]) -> list[Value]:
+        """Each output must come from a node of its own graph, and be no other output too. A copy costs time."""
+        free, outputs = {name for node in self._nodes for name in node.output}, []
+        for value in values:
+            outputs.append(value if value.name in free else Value(self, next(self._names), value.dtype))
+            if value.name not in free:
+                self._nodes.append(helper.make_node("Identity", [value.name], [outputs[-1].name]))
+            free.discard(value.name)
+        return outputs
+
     def _subgraph(
         self, inputs: Sequence[Value], build: Callable[[], Sequence[Value]]
     ) -> tuple[onnx.GraphProto, list[Value]]:
         outer, self._nodes, self._known = self._nodes, [], self._known.new_child()
-        outputs = [value.op("Identity") for value in build()]
+        outputs = self._own_outputs(build())
         nodes, self._nodes, self._known = self._nodes, outer, self._known.parents
         taken, given = ([_declare(value.name, value.dtype) for value in values] for values in (inputs, outputs))
         return helper.make_graph(nodes, next(self._names), taken, given), outputs
@@ -130,8 +145,8 @@ def _declare(name: str, dtype: np.dtype[Any], rank: int | None = None) -> onnx.V
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
 
 
-def _reads(node: onnx.NodeProto) -> Iterator[str]:
-    yield from node.input
+def _with_subgraphs(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
+    yield node
     for attribute in node.attribute:
         for inner in attribute.g.node:
-            yield from _reads(inner)
+            yield from _with_subgraphs(inner)

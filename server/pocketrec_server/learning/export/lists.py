@@ -13,8 +13,8 @@ from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.ranking.query import AXES, CRITERIA, MATCH, SKYLINE
 
 #: How many items the rough score hands to the full one, and how far down a list their order is taken as final.
-SHORTLIST = 256
-HEAD = 100
+SHORTLIST = 144
+HEAD = 60
 #: In a search, halving the relevance costs as much as being some thousand times as far away.
 RELEVANCE_WEIGHT = 12.0
 _BEST = {
