@@ -9,3 +9,7 @@ class AgentError(PocketRecError):
 
 class StoreError(PocketRecError):
     """The agent's database cannot be opened, read or written."""
+
+
+class RebuiltError(StoreError):
+    """The database was damaged, and is sound again. What was being done has had no effect."""

@@ -9,6 +9,8 @@ SERVICE = "service"
 #: Held by whoever speaks to the server: the broker allows a device one connection.
 EXCHANGE = "exchange"
 INSTALL = "install"
+#: Held while the database's file is made or replaced.
+REBUILD = "rebuild"
 
 
 def lock(data_dir: Path, name: str) -> BaseFileLock:

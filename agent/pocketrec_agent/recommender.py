@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from pocketrec_agent.errors import StoreError
 from pocketrec_agent.identity import is_kiosk
 from pocketrec_agent.moments import Context, Position, Time, stated_moment
 from pocketrec_agent.releases.installed import Installed
@@ -149,11 +150,17 @@ class Recommender:
         data_dir = self._settings.data_dir
         if self._database is None and not (data_dir / FILE).exists():
             return History()
-        database = self._opened()
-        if (revision := database.revision()) != self._history_revision:
-            self._stored = read_history(database, self._profile.meta.get("included", {}) if self._profile else {})
-            self._kiosk = is_kiosk(data_dir)
-            self._history_revision = revision
+        try:
+            database = self._opened()
+            if (revision := database.revision()) != self._history_revision:
+                self._stored = read_history(database, self._profile.meta.get("included", {}) if self._profile else {})
+                self._kiosk = is_kiosk(data_dir)
+                self._history_revision = revision
+        except StoreError as error:
+            import logging
+
+            logging.getLogger(__name__).warning("%s. Lists go without the latest feedback meanwhile", error)
+            return History()
         if self._kiosk and not 0 <= clock.time() - self._stored.recorded_s <= self._settings.kiosk_idle_s:
             return History()
         return self._stored

@@ -18,6 +18,7 @@ def health(settings: Settings, database: Database) -> dict[str, Any]:
         "dropped": {"samples": 0, "feedback": 0} | database.get("dropped", {}),
         "release": Installed(settings.data_dir).versions() or None,
         "release_error": database.get("release_error"),
+        "rebuilt_s": database.get("rebuilt_s"),
     }
 
 

@@ -153,11 +153,8 @@ def test_undo_with_nothing_to_undo_says_so(outbox):
         Journal(outbox).undo("a", STAMP)
 
 
-def test_a_newer_or_damaged_database_gets_a_message(tmp_path):
+def test_a_newer_database_gets_a_message(tmp_path):
     with closing(sqlite3.connect(tmp_path / "agent.db")) as connection:
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(StoreError, match="newer"):
-        Database(tmp_path)
-    (tmp_path / "agent.db").write_bytes(b"junk" * 1000)
-    with pytest.raises(StoreError, match="not a database"):
         Database(tmp_path)

@@ -35,6 +35,7 @@ def status(settings: Settings, as_json: bool) -> None:
         "queued": state["queued"],
         "dropped": ", ".join(f"{count} {kind}" for kind, count in state["dropped"].items() if count) or None,
         "clock": f"{state['clock_error_s']:+} s from the server's" if abs(state["clock_error_s"] or 0) > 60 else None,
+        "database": state["rebuilt_s"] and f"was damaged, and rebuilt at {local_time(state['rebuilt_s'])}",
         "release": release or "none",
         "release problem": state["release_error"],
         "sharing": {True: "on", False: "off", None: None}[state["sharing"]],

@@ -1,9 +1,11 @@
 """Changing the release: stage the parts, try them in a child process, and switch with one rename."""
 
+import errno
 import json
 import shutil
 import subprocess
 import sys
+import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -34,16 +36,22 @@ def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], Part], 
         _tidy(installed, keep=versions)
         try:
             for kind in missing:
-                write_atomically(installed.path(kind, versions[kind]), obtain(kind).plain())
+                write_atomically(installed.path(kind, versions[kind]), _sealed(obtain(kind).plain()))
             _check_owner(installed, versions)
             _try_out(data_dir, versions)
-        except ReleaseError:  # After any other failure, such as a cut link, the staged parts serve the next attempt.
-            _tidy(installed, keep={})
+            pointer = {"version": POINTER_VERSION, "parts": versions, "about": about}
+            write_atomically(installed.pointer, json.dumps(pointer).encode())
+        except (ReleaseError, OSError) as error:
+            if spoils_the_attempt(error):
+                _tidy(installed, keep={})
             raise
-        pointer = {"version": POINTER_VERSION, "parts": versions, "about": about}
-        write_atomically(installed.pointer, json.dumps(pointer).encode())
         _tidy(installed, keep={})
     return True
+
+
+def spoils_the_attempt(error: Exception) -> bool:
+    """Whether what was fetched should go: it is bad, or takes the room that feedback needs. Else it serves again."""
+    return isinstance(error, ReleaseError) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
 
 
 def uninstall(data_dir: Path) -> None:
@@ -55,9 +63,18 @@ def uninstall(data_dir: Path) -> None:
 
 def _is_here(installed: Installed, kind: Kind, wanted: str) -> bool:
     try:
-        return installed.open_versions({kind: wanted})[kind].kind == kind
-    except ReleaseError:
+        with installed.path(kind, wanted).open("rb") as file:
+            checksum = 0
+            while chunk := file.read(1 << 20):
+                checksum = zlib.crc32(chunk, checksum)
+    except OSError:
         return False
+    return checksum == zlib.crc32(_sealed(b""))
+
+
+def _sealed(plain: bytes) -> bytes:
+    """With its CRC at the end, by which a part that has rotted on the card is known. All sealed bytes share one CRC."""
+    return plain + zlib.crc32(plain).to_bytes(4, "little")
 
 
 def unpack(kind: Kind, wanted: str, shipped: bytes) -> Part:

@@ -5,45 +5,34 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from pocketrec_agent.errors import StoreError
+from pocketrec_agent.errors import RebuiltError, StoreError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 SCHEMA_VERSION = 1
 FILE = "agent.db"
-_BUSY_TIMEOUT_S = 30
+DAMAGED_FILE = "damaged.db"
+BUSY_TIMEOUT_S = 30
 
 
 class Database:
-    """Threads may share it, and take turns. Opening it makes or migrates the file."""
+    """Threads may share it, and take turns. Opening it makes or migrates the file, and a damaged one is rebuilt."""
 
     def __init__(self, data_dir: Path) -> None:
         self._path = data_dir / FILE
         self._turn = threading.RLock()
         self._flush_waiting = threading.Lock()
-        if not self._path.exists():
-            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path.touch(mode=0o600)  # SQLite gives its journal the same mode.
-        with self._using():
-            self.connection = sqlite3.connect(
-                self._path, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
-            )
-            # A commit that a power cut took back would let its sequence numbers be used twice.
-            self.connection.execute("PRAGMA synchronous=FULL")
-            self.connection.execute("PRAGMA secure_delete=FAST")
-            version = self.rows("PRAGMA user_version")[0][0]
-            if version > SCHEMA_VERSION:
-                raise StoreError(f"a newer PocketRec wrote {self._path}: upgrade this one")
-            if version < SCHEMA_VERSION:
-                from pocketrec_agent.store.migrations import migrate
-
-                migrate(self.connection, data_dir)
+        self._depth = 0
+        #: Of the file that `connection` has open, or had when it failed to open it.
+        self._inode: int | None = None
+        self._ready = False
+        self.rows("SELECT 1")
 
     @contextmanager
     def write(self) -> Iterator[None]:
@@ -54,6 +43,8 @@ class Database:
                 return
             with self.connection:
                 self.connection.execute("BEGIN IMMEDIATE")
+                if self._inode != self._inode_now():
+                    raise RebuiltError(f"another process has just rebuilt the database {self._path}: try again")
                 yield
 
     @contextmanager
@@ -71,11 +62,13 @@ class Database:
             self._flusher.submit(self._flush_log)
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
+        with suppress(RebuiltError), self._using():
+            return self.connection.execute(sql, parameters).fetchall()
         with self._using():
             return self.connection.execute(sql, parameters).fetchall()
 
     def get(self, name: str, default: Any = None) -> Any:
-        found = self.rows("SELECT value FROM state WHERE name = ?", name)
+        found = self.rows("SELECT json(value) FROM state WHERE name = ?", name)
         return json.loads(found[0][0]) if found else default
 
     def set(self, name: str, value: Any) -> None:
@@ -83,17 +76,19 @@ class Database:
         if self.get(name) != value:
             self.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
 
-    def revision(self) -> tuple[int, int]:
+    def revision(self) -> tuple[object, ...]:
         """Differs after any change, by this connection or another."""
-        return self.rows("PRAGMA data_version")[0][0], self.connection.total_changes
+        return self.rows("PRAGMA data_version")[0][0], self.connection.total_changes, self._inode
 
     def shred(self) -> None:
-        """Leaves nothing of deleted rows in the file or its log."""
+        """Leaves nothing of deleted rows in the file, its log or a damaged file that was set aside."""
+        for path in self._path.parent.glob(f"{DAMAGED_FILE}*"):
+            path.unlink()
         self.rows("VACUUM")
         self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        with self._using():
+        with self._turn:
             self.connection.close()
 
     def __enter__(self) -> Self:
@@ -118,7 +113,70 @@ class Database:
     @contextmanager
     def _using(self) -> Iterator[None]:
         with self._turn:
+            self._depth += 1
             try:
+                if self._depth == 1 and (not self._ready or self._inode != self._inode_now()):
+                    self._connect()
                 yield
-            except sqlite3.DatabaseError as error:
-                raise StoreError(f"the database {self._path} failed: {error}") from error
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                if not _tells_of_damage(error):
+                    raise StoreError(f"the database {self._path} failed: {error}") from error
+                if self._depth > 1:
+                    raise
+                self._rebuild(error)
+                raise RebuiltError(f"the database {self._path} was damaged, and has been rebuilt: try again") from error
+            finally:
+                self._depth -= 1
+
+    def _inode_now(self) -> int | None:
+        try:
+            return self._path.stat().st_ino
+        except FileNotFoundError:
+            return None
+
+    def _connect(self) -> None:
+        if self._ready:
+            self.connection.close()
+        self._ready, self._inode = False, self._inode_now()
+        if self._inode is None:
+            from pocketrec_agent.locks import REBUILD, lock
+
+            with lock(self._path.parent, REBUILD):
+                if not self._path.exists():
+                    self._path.touch(mode=0o600)  # SQLite gives its journal the same mode.
+                self._inode = self._inode_now()
+        with ExitStack() as unless_ready:
+            self.connection = sqlite3.connect(
+                self._path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+            )
+            unless_ready.callback(self.connection.close)
+            # A commit that a power cut took back would let its sequence numbers be used twice.
+            self.connection.execute("PRAGMA synchronous=FULL")
+            self.connection.execute("PRAGMA secure_delete=FAST")
+            version = self.rows("PRAGMA user_version")[0][0]
+            if version > SCHEMA_VERSION:
+                raise StoreError(f"a newer PocketRec wrote {self._path}: upgrade this one")
+            if version < SCHEMA_VERSION:
+                from pocketrec_agent.store.migrations import migrate
+
+                migrate(self.connection, self._path.parent)
+            unless_ready.pop_all()
+        self._ready = True
+
+    def _rebuild(self, damage: Exception) -> None:
+        from pocketrec_agent.store.salvage import rebuild
+
+        try:
+            rebuild(self._path.parent, self._inode)
+        except (OSError, StoreError) as error:
+            raise StoreError(
+                f"the database {self._path} is damaged ({damage}), and cannot be rebuilt ({error}): "
+                "stop the agent, and move the file away"
+            ) from error
+
+
+def _tells_of_damage(error: Exception) -> bool:
+    """SQLite notices damage to its own structure. Selecting through `json()` makes it notice damage to ours."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    undecodable = isinstance(error, UnicodeDecodeError) or str(error).startswith(("malformed JSON", "Could not decode"))
+    return undecodable or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

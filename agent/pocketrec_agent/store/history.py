@@ -12,6 +12,7 @@ from pocketrec_shared.ranking.query import Feedback, Moment
 #: A profile's `included`: for each outbox id, the first and last sequence numbers of the ranges that it was made from.
 Included = Mapping[str, Sequence[Sequence[int]]]
 FEEDBACK_COLUMNS = "item, action, rating, time_s, moment"
+READ_FEEDBACK = "item, action, rating, time_s, json(moment)"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def read_history(database: Database, included: Included) -> History:
 
     fresh, undone, latest_s = [], [], 0.0
     for seq, undo_seq, recorded_s, *columns in database.rows(
-        f"SELECT seq, undo_seq, recorded_s, {FEEDBACK_COLUMNS} FROM feedback "
+        f"SELECT seq, undo_seq, recorded_s, {READ_FEEDBACK} FROM feedback "
         "WHERE seq IS NULL OR coalesce(undo_seq, seq) > ? ORDER BY time_s, id",
         included_up_to(database, included),
     ):
@@ -62,6 +63,6 @@ def included_up_to(database: Database, included: Included) -> int:
 
 @lru_cache(maxsize=8192)
 def stored_feedback(item: str, action: int, rating: float | None, time_s: int, moment: str) -> Feedback:
-    """From `FEEDBACK_COLUMNS`."""
+    """From `READ_FEEDBACK`."""
     at, utc_offset_s, context = json.loads(moment)
     return Feedback(item, Action(action), rating, Moment(at and tuple(at), time_s, utc_offset_s, context))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pocketrec_agent.clock import Stamp
 from pocketrec_agent.errors import AgentError
-from pocketrec_agent.store.history import FEEDBACK_COLUMNS, Included, included_up_to, stored_feedback
+from pocketrec_agent.store.history import FEEDBACK_COLUMNS, READ_FEEDBACK, Included, included_up_to, stored_feedback
 from pocketrec_agent.store.outbox import KEEP_S, Outbox
 from pocketrec_shared.actions import Action
 from pocketrec_shared.ranking.query import Feedback, Moment
@@ -37,7 +37,7 @@ class Journal:
         condition, value = ("action != ?", Action.VISIT) if item is None else ("item = ?", item)
         with self._database.write():
             latest = f"WHERE undo_seq IS NULL AND {condition} AND action = coalesce(?, action) ORDER BY id DESC LIMIT 1"
-            found = self._database.rows(f"SELECT id, seq, {FEEDBACK_COLUMNS} FROM feedback {latest}", value, action)
+            found = self._database.rows(f"SELECT id, seq, {READ_FEEDBACK} FROM feedback {latest}", value, action)
             if not found:
                 raise AgentError(f"this device holds no feedback{'' if item is None else f' on {item!r}'} to undo")
             row_id, seq, *columns = found[0]

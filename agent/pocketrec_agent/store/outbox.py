@@ -7,7 +7,6 @@ those events never change again. Later ones have never left, and can still be co
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pocketrec_agent.clock import Stamp
@@ -46,7 +45,7 @@ class Outbox:
         # events the numbers of old ones, and the server would take them for repeats.
         self._lowest_seq = int(clock() * 1000)
 
-    @cached_property
+    @property
     def _db(self) -> "sqlite_utils.Database":
         """Imported late: it brings pandas wherever that is installed, and a person waits for `add`."""
         import sqlite_utils

@@ -14,7 +14,7 @@ def queued_count(database: Database) -> int:
 def queued_events(database: Database, limit: int = -1, max_body_bytes: float = math.inf) -> list[Json]:
     """The events that are not acknowledged, oldest first, exactly as they travel."""
     events: list[Json] = []
-    query = "SELECT seq, time_s, body FROM outbox WHERE seq > ? ORDER BY seq LIMIT ?"
+    query = "SELECT seq, time_s, json(body) FROM outbox WHERE seq > ? ORDER BY seq LIMIT ?"
     for seq, time_s, body in database.rows(query, database.get("acknowledged", 0), limit):
         if (max_body_bytes := max_body_bytes - len(body)) < 0 and events:
             break

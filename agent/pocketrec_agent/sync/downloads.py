@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from pocketrec_agent.releases.installed import Installed, Versions
-from pocketrec_agent.releases.installer import install, unpack
+from pocketrec_agent.releases.installer import install, spoils_the_attempt, unpack
 from pocketrec_agent.sync.https import Https
 from pocketrec_agent.sync.meter import Meter
 from pocketrec_shared.errors import ReleaseError
@@ -62,8 +62,9 @@ def take_offer(data_dir: Path, offer: Offer, https: Https, meter: Meter) -> bool
 
     try:
         changed = install(data_dir, offer.versions, obtain, offer.about)
-    except ReleaseError:
-        shutil.rmtree(folder)
+    except (ReleaseError, OSError) as error:
+        if spoils_the_attempt(error):
+            shutil.rmtree(folder)
         raise
     shutil.rmtree(folder)
     return changed
