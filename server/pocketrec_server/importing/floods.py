@@ -9,8 +9,7 @@ from pocketrec_server.store.events import DAY_S
 #: For one device and day: of one action on one item, and of all its events but dislikes and nevers.
 MAX_REPEATS_A_DAY = 30
 MAX_EVENTS_A_DAY = 3000
-#: For one device, over all time. Training takes memory for each name times each event.
-MAX_CONTEXT_NAMES = 64
+#: For one device, over all time and all names.
 MAX_CONTEXT_VALUES = 10_000
 
 
@@ -32,15 +31,15 @@ def without_floods(events: pl.DataFrame) -> pl.DataFrame:
 def _excess_contexts(events: pl.DataFrame) -> list[tuple[str, str]]:
     """A device's commonest contexts are let in first, so that a spell of nonsense costs it no ordinary one."""
     used = events.drop_nulls(["device_id", "context"]).group_by("device_id", "context", maintain_order=True).len()
-    admitted: dict[str, tuple[set[str], set[tuple[str, str]]]] = {}
+    pairs = pl.col("context").str.count_matches('":"', literal=True)
+    used = used.filter(pairs.sum().over("device_id") > MAX_CONTEXT_VALUES)
+    admitted: dict[str, set[tuple[str, str]]] = {}
     excess = []
     for device, text, _ in used.sort("len", descending=True, maintain_order=True).iter_rows():
-        names, values = admitted.setdefault(device, (set(), set()))
-        context = json.loads(text)
-        new_values = [pair for pair in context.items() if pair not in values]
-        if len(names | context.keys()) > MAX_CONTEXT_NAMES or len(values) + len(new_values) > MAX_CONTEXT_VALUES:
+        values = admitted.setdefault(device, set())
+        new_values = [pair for pair in json.loads(text).items() if pair not in values]
+        if len(values) + len(new_values) > MAX_CONTEXT_VALUES:
             excess.append((device, text))
         else:
-            names.update(context)
             values.update(new_values)
     return excess

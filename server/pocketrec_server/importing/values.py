@@ -22,9 +22,7 @@ _NO = ("0", "0.0", "false", "no", "n")
 def text(table: Table, name: str, max_characters: int = MAX_ITEM_CHARS) -> pl.Series:
     column = table[name]
     if column.str.starts_with("#").any():
-        table.refuse(
-            column.is_in(_FORMULA_ERRORS), name, "is a spreadsheet's error: mend the formula, or clear the cell"
-        )
+        table.refuse(column.is_in(_FORMULA_ERRORS), name, "is a spreadsheet's error: mend or clear the cell")
         column = column.replace("#N/A", None)
     table.refuse(column.str.len_chars() > max_characters, name, f"is longer than {max_characters:,} characters")
     if name in table.layout.required:

@@ -18,6 +18,8 @@ from pocketrec_shared.sync.messages import Batch
 
 MAX_QUARANTINED_PER_DEVICE = 1000
 MAX_QUARANTINED_CHARS = 2000
+#: Each name is a column of every export and every training.
+MAX_CONTEXT_NAMES_PER_DEVICE = 64
 AnEvent = TypeVar("AnEvent", bound=Event)
 
 
@@ -39,7 +41,9 @@ def store_batch(
         valid = [event for event in valid if not _within(event.seq, overlaps)]
         invalid = [entry for entry in invalid if not _within(entry[0], overlaps)]
 
-    added = _add_feedback(connection, device, batch.outbox, holders, _only(FeedbackEvent, valid))
+    feedback = _only(FeedbackEvent, valid)
+    _drop_excess_context(connection, device, feedback, now_s)
+    added = _add_feedback(connection, device, batch.outbox, holders, feedback)
     removed = _undo(connection, device, batch.outbox, holders, [undo.of for undo in _only(UndoEvent, valid)])
     if added != removed:
         count_arrivals(connection, now_s, from_devices=added - removed)
@@ -78,6 +82,21 @@ def _receipts(connection: Connection, device: Device, outbox: str) -> Sequence[t
     query = select(receipts.c.device_id, receipts.c.first, receipts.c.last).join(devices).order_by(receipts.c.first)
     own = receipts.c.outbox == outbox, devices.c.user_id.is_not_distinct_from(device.user_id)
     return connection.execute(query.where(*own)).tuples().all()
+
+
+def _drop_excess_context(connection: Connection, device: Device, feedback: Sequence[FeedbackEvent], now_s: int) -> None:
+    """The events stay. Only the names that are too many go from them, with a note in the quarantine."""
+    if not (named := dict.fromkeys(name for event in feedback for name in event.context)):
+        return
+    known = connection.scalar(select(devices.c.context_names).where(devices.c.id == device.id)) or []
+    allowed = list(dict.fromkeys([*known, *named]))[:MAX_CONTEXT_NAMES_PER_DEVICE]
+    if allowed != known:
+        connection.execute(devices.update().where(devices.c.id == device.id).values(context_names=allowed))
+    if excess := named.keys() - allowed:
+        for event in feedback:
+            event.context = {name: value for name, value in event.context.items() if name not in excess}
+        reason = f"a device has up to {MAX_CONTEXT_NAMES_PER_DEVICE} context names: its events were kept without these"
+        put_in_quarantine(connection, device.id, [(reason, ", ".join(sorted(excess)))], now_s)
 
 
 def _add_feedback(

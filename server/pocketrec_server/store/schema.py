@@ -134,6 +134,8 @@ devices = Table(
     Column("revoked_s", BigInteger),
     Column("last_seen_s", BigInteger),
     Column("status", JSON(none_as_null=True)),
+    # The names that its events' context has had.
+    Column("context_names", JSON(none_as_null=True)),
     # The digest of the model that the device says it has loaded and tested.
     Column("running_model", Text),
     # The number of that model's release, which may have been pruned since.

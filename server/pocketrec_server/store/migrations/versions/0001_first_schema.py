@@ -212,6 +212,7 @@ def upgrade() -> None:
         sa.Column("revoked_s", sa.BigInteger()),
         sa.Column("last_seen_s", sa.BigInteger()),
         sa.Column("status", sa.JSON(none_as_null=True)),
+        sa.Column("context_names", sa.JSON(none_as_null=True)),
         sa.Column("running_model", sa.Text()),
         sa.Column("running_release", sa.Integer()),
         sa.Column("group", sa.Text()),
