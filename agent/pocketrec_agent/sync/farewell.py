@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from pocketrec_agent.assigned import save_assigned
 from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import Identity
 from pocketrec_agent.releases.installer import uninstall
@@ -82,6 +83,7 @@ def wipe(settings: Settings, identity: Identity) -> None:
     data_dir = settings.data_dir
     Farewell(Standing.ERASED, replace(identity, user=None)).save(data_dir)
     State(data_dir).wipe()
+    save_assigned(data_dir, None)
     uninstall(data_dir)
     shutil.rmtree(data_dir / "downloads", ignore_errors=True)
     with Database(data_dir) as database:

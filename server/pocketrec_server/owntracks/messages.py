@@ -40,7 +40,7 @@ def read_report(message: Json, now_s: int) -> Report | None:
     at, time_s = _position(message), _number(message, "tst", 1, now_s + MAX_AHEAD_S)
     if message.get("_type") not in ("location", "transition") or at is None or time_s is None:
         return None
-    if message.get("t") == "p":  # A ping repeats the last fix, with its old time, to say that it still holds.
+    if message.get("t") == "p":  # A ping may repeat the last fix, with its old time, to say that it still holds.
         time_s = _number(message, "created_at", time_s, now_s + MAX_AHEAD_S) or time_s
     speed_kmh = _number(message, "vel", 0, math.inf)
     accuracy_m = _number(message, "acc", 0, 1e7) or COARSE_ACCURACY_M

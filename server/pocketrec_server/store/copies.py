@@ -66,7 +66,8 @@ def carry_over(live: Connection, copy: Connection) -> None:
         elif device["revoked_s"] is not None:
             revoke(copy, device["id"], device["revoked_s"])
     for tracker in live.execute(select(schema.trackers)).mappings():
-        copy.execute(upsert(copy, schema.trackers).on_conflict_do_nothing(), dict(tracker))
+        insert = upsert(copy, schema.trackers).values(**tracker)  # Its memory has the person's private zones.
+        copy.execute(insert.on_conflict_do_update(index_elements=["device_id"], set_={"memory": tracker["memory"]}))
     for secret_hash, device_id in live.execute(select(*invites.c["secret_hash", "device_id"])):
         copy.execute(update(invites).filter_by(secret_hash=secret_hash, device_id=None).values(device_id=device_id))
     for name, since_s in live.execute(select(users.c.name, users.c.shares_s).where(users.c.shares.is_(False))):

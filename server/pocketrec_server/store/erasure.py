@@ -13,7 +13,7 @@ from pocketrec_server.store.schema import devices, events, items, tags, trust_re
 
 
 def all_users(connection: Connection) -> dict[str, int]:
-    return dict(connection.execute(select(users.c.name, users.c.id)).tuples().all())
+    return dict(connection.execute(select(users.c.name, users.c.id)).all())
 
 
 def device_ids(connection: Connection, user_id: int) -> list[str]:

@@ -81,7 +81,7 @@ def _receipts(connection: Connection, device: Device, outbox: str) -> Sequence[t
     """An outbox outlives a certificate when its owner joins again, so receipts count across that person's devices."""
     query = select(receipts.c.device_id, receipts.c.first, receipts.c.last).join(devices).order_by(receipts.c.first)
     own = receipts.c.outbox == outbox, devices.c.user_id.is_not_distinct_from(device.user_id)
-    return connection.execute(query.where(*own)).tuples().all()
+    return connection.execute(query.where(*own)).all()
 
 
 def _drop_excess_context(connection: Connection, device: Device, feedback: Sequence[FeedbackEvent], now_s: int) -> None:

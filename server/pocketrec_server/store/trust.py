@@ -14,14 +14,14 @@ _EDGES = trust.join(users, users.c.id == trust.c.trusted_id)
 def trusting(connection: Connection, user_id: int) -> dict[str, bool]:
     """Those whom this person trusts, and whether each shares."""
     query = select(users.c.name, SHARED).select_from(_EDGES).where(trust.c.user_id == user_id)
-    return dict(connection.execute(query.order_by(users.c.name)).tuples().all())
+    return dict(connection.execute(query.order_by(users.c.name)).all())
 
 
 def trusted_by(connection: Connection, user_id: int) -> dict[str, bool]:
     """Those who trust this person, and whether this person shares with each."""
     truster = users.alias()
     query = select(truster.c.name, SHARED).select_from(_EDGES.join(truster, truster.c.id == trust.c.user_id))
-    return dict(connection.execute(query.where(trust.c.trusted_id == user_id).order_by(truster.c.name)).tuples().all())
+    return dict(connection.execute(query.where(trust.c.trusted_id == user_id).order_by(truster.c.name)).all())
 
 
 def asked(connection: Connection, user_id: int) -> list[str]:

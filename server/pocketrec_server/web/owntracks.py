@@ -1,6 +1,6 @@
 """OwnTracks' HTTP mode.
 
-iOS drops a point on any 4xx and keeps it on a 5xx, and Android sends one again until it gets a 2xx. So whatever is of no
+iOS drops a point on any 4xx and keeps it on a 5xx, and Android sends one again until it gets a 2xx. So what is of no
 use gets 200, a passing fault 503, and only a wrong password 401.
 """
 
