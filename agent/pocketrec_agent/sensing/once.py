@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pocketrec_agent.assigned import as_assigned
 from pocketrec_agent.sensing.current import known_places
 from pocketrec_agent.sensing.picture import Picture
 from pocketrec_agent.sensing.settings import SensingSettings
@@ -16,7 +17,7 @@ def take_picture(
     data_dir: Path, settings: SensingSettings, *, kiosk: bool, wait_s: float = WAIT_S, topics: tuple[str, ...] = ()
 ) -> Picture:
     """Of every sensor that is on, or of those of `topics` alone."""
-    state = State(data_dir)
+    state, settings = State(data_dir), as_assigned(data_dir, settings)
     choices = state.choices()
     picture = Picture(settings, choices, known_places(state, choices, settings, kiosk=kiosk), kiosk=kiosk)
     picture.readings = read_once(settings, picture.policy, wait_s, topics)

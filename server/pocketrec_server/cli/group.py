@@ -14,7 +14,7 @@ COMMANDS = {
     "serve": ("serve:serve", "Run the console, the broker and everything that devices need."),
     "invite": ("invite:invite", "Print a one-time token with which a device joins."),
     "devices": ("devices:devices", "List the devices."),
-    "assign": ("assign:assign", "Set a device's name, group, position or time zone."),
+    "assign": ("devices:assign", "Set a device's name, group, position or time zone."),
     "revoke": ("devices:revoke", "Cut a device off for good."),
     "import": ("transfer:import_file", "Add events, items, trust or tags from a file."),
     "export": ("transfer:export", "Write the events as CSV."),

@@ -78,7 +78,7 @@ def recommend(
             _write_lists(ask(listing), axes, options["offset"])
         else:
             rows = ((number, *row) for number, row in enumerate(ask(absence), 1))
-            _write_csv(("query", "item", "rank", "limits", "beaten_by", "message"), rows)
+            write_csv(("query", "item", "rank", "limits", "beaten_by", "message"), rows)
 
 
 @click.command()
@@ -88,7 +88,7 @@ def recommend(
 def predict(settings: Settings, queries: Path, reading: ReadOptions) -> None:
     """Write the rating that each row's user would give its item, as CSV. Rows may have a time and context."""
     with _asking(settings, queries, layouts.RATING_QUERIES, reading) as ask:
-        _write_csv(("query", "prediction"), enumerate(ask(Person.predict), 1))
+        write_csv(("query", "prediction"), enumerate(ask(Person.predict), 1))
 
 
 @contextmanager
@@ -117,7 +117,7 @@ def _write_lists(listings: Iterable[Listing], axes: Sequence[str], offset: int) 
                 yield number, rank, line.item, line.score, line.skyline, line.fallback, *words, *facts, *criteria
 
     header = ("query", "rank", "item", "score", "skyline", "fallback", "reasons", "labels", "title", "category")
-    _write_csv((*header, "distance_km", "price", "open", "relevance", *(f"{axis}_score" for axis in axes)), rows())
+    write_csv((*header, "distance_km", "price", "open", "relevance", *(f"{axis}_score" for axis in axes)), rows())
     for note, count in notes.most_common(_NOTES_SHOWN):
         others = f" and {count - 1:,} more" if count > 1 else ""
         click.echo(f"query {first_noted[note]}{others}: {printable(note)}", err=True)
@@ -125,7 +125,7 @@ def _write_lists(listings: Iterable[Listing], axes: Sequence[str], offset: int) 
         click.echo(f"There are {len(notes) - _NOTES_SHOWN:,} other notes.", err=True)
 
 
-def _write_csv(header: Sequence[str], rows: Iterator[tuple[Any, ...]]) -> None:
+def write_csv(header: Sequence[str], rows: Iterator[tuple[Any, ...]]) -> None:
     """Nothing is written before the first rows are there, so that a refused request leaves no header behind."""
     output, first = sys.stdout.buffer, True
     while (block := list(islice(rows, _ROWS_PER_WRITE))) or first:

@@ -25,7 +25,8 @@ def add_events(connection: Connection, rows: pl.DataFrame, now_s: int) -> tuple[
     events, users = schema.events, rows["user_id"].drop_nulls().unique()
     query = select(*(events.c[name] for name in _IDENTITY))
     if len(users) <= _FEW_USERS:
-        query = query.where(or_(events.c.user_id.in_(users.to_list()), events.c.user_id.is_(None)))
+        anonymous = [events.c.user_id.is_(None)] if rows["user_id"].null_count() else []
+        query = query.where(or_(events.c.user_id.in_(users.to_list()), *anonymous))
     stored = fetch_frame(connection, query)
     if len(stored):
         identity = pl.struct(*(pl.col(name).fill_null(1.0) if name == "count" else name for name in _IDENTITY))
