@@ -32,7 +32,7 @@ def show(settings: Settings, user: str) -> None:
     """Count what is stored about USER, and list their trust."""
     with Store(settings) as store:
         echo_summary(stored.summary(store, user))
-        echo_circle(family.circle(store, user))
+        echo_circle(family.circle(store, user), user)
 
 
 @people.command()

@@ -60,4 +60,7 @@ def _blank_private_items(connection: Connection, user_id: int) -> None:
         )
         private -= set(connection.scalars(others.distinct()))
         blank = literal(f"erased:{secrets.token_hex(4)}:") + cast(items.c.id, Text)
-        connection.execute(update(items).where(items.c.id.in_(private)).values(name=blank, hidden=True))
+        emptied = {column.name: None for column in items.c if column.nullable}
+        blanking = update(items).values(name=blank, hidden=True, withheld=False, **emptied)
+        connection.execute(blanking.where(items.c.id.in_(private)))
+        facts.note_items_changed(connection)

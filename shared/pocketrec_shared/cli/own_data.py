@@ -15,14 +15,14 @@ def echo_summary(summary: Mapping[str, Any]) -> None:
         click.echo(printable(f"{name}: {value}"))
 
 
-def echo_circle(circle: Mapping[str, Any]) -> None:
+def echo_circle(circle: Mapping[str, Any], whose: str = "you") -> None:
     rows = [
         (edge["user"], relation, "yes" if edge["shares"] else "no")
-        for side, relation in (("trusting", "is trusted"), ("trusted_by", "trusts"))
+        for side, relation in (("trusting", f"trusted by {whose}"), ("trusted_by", f"trusts {whose}"))
         for edge in circle[side]
     ]
-    rows += [(user, "was asked, and has not answered", None) for user in circle["asked"]]
-    rows += [(user, "asks, and waits for an answer", None) for user in circle["asked_by"]]
+    rows += [(user, f"asked by {whose}, no answer yet", None) for user in circle["asked"]]
+    rows += [(user, f"asks to trust {whose}", None) for user in circle["asked_by"]]
     if rows:
         echo_table(("person", "relation", "shared"), rows)
     else:
