@@ -35,7 +35,8 @@ def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def gathered(*args: Any, **kwargs: Any) -> Any:
-        reading = ReadOptions(**{field.name: kwargs.pop(field.name) for field in fields(ReadOptions)})
+        flags = [field.name for field in fields(ReadOptions) if field.name in kwargs]
+        reading = ReadOptions(**{name: kwargs.pop(name) for name in flags})
         return command(*args, reading=reading, **kwargs)
 
     return _flags(gathered)

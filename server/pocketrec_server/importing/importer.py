@@ -27,7 +27,9 @@ class ImportReport:
         return lines + [f"  {heading}: {', '.join(names)}" for heading, names in self.rows.columns.items() if names]
 
 
-def import_table(store: Store, kind: str, source: Source, options: ReadOptions, now_s: int) -> ImportReport:
+def import_table(
+    store: Store, kind: str, source: Source, options: ReadOptions, now_s: int, *, dry_run: bool = False
+) -> ImportReport:
     """The whole source is checked before the database is touched, so that devices wait no longer than they must."""
     checked = rows.READERS[kind](source, options)
     adders: dict[str, Callable[..., tuple[int, int]]] = {
@@ -37,4 +39,7 @@ def import_table(store: Store, kind: str, source: Source, options: ReadOptions, 
         "tags": imports.add_tags,
     }
     with store.write() as connection:
-        return ImportReport(checked, *adders[kind](connection, checked.frame))
+        report = ImportReport(checked, *adders[kind](connection, checked.frame))
+        if dry_run:
+            connection.rollback()
+    return report

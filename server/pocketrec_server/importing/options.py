@@ -15,6 +15,8 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal["point", "comma"] | None = None
     sheet: str | None = None
+    #: The places of rows that were refused, and that the user has agreed to leave out.
+    rejected: Sequence[int] = ()
 
 
 AS_IT_COMES = ReadOptions()

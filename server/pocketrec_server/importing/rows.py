@@ -32,7 +32,7 @@ class Rows:
     def of(cls, table: Table, frame: pl.DataFrame, left_out: dict[str, int] | None = None) -> "Rows":
         others = [name.removeprefix(CONTEXT_PREFIX) for name in table.other_columns]
         columns = {"read": table.other_names, "context" if table.layout.has_context else "not used": others}
-        return cls(frame, left_out or table.cells.left_out, columns)
+        return cls(frame, table.cells.left_out | (left_out or {}), columns)
 
 
 def read_events(source: Source, options: ReadOptions) -> Rows:

@@ -4,12 +4,12 @@ import io
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from pocketrec_server.importing.errors import TableError
+from pocketrec_server.importing.errors import RowsError, TableError
 from pocketrec_server.importing.formats.cells import Cells
 from pocketrec_server.importing.formats.content import decode, read_bytes
 from pocketrec_server.importing.formats.delimited import read_delimited
@@ -19,7 +19,7 @@ from pocketrec_server.importing.layouts import CONTEXT_PREFIX, DROPPED, Layout, 
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_shared.context import normal
 
-__all__ = ["ReadOptions", "Source", "Table", "read_table", "read_text"]
+__all__ = ["ReadOptions", "Source", "Table", "read_cells", "read_table", "read_text"]
 
 #: A path, an open binary file, a polars or pandas frame, or a mapping of names to columns.
 Source = Any
@@ -67,7 +67,8 @@ class Table:
             value = self[column][rows[0]]
             shown = "" if value is None else f" {value[:_SHOWN_CHARACTERS]!r}"
             more = f" ({len(rows):,} rows are like this)" if len(rows) > 1 else ""
-            raise TableError(f"{self.origin}, {self.cells.unit} {self.places[rows[0]]}: {column}{shown} {cause}{more}")
+            message = f"{self.origin}, {self.cells.unit} {self.places[rows[0]]}: {column}{shown} {cause}{more}"
+            raise RowsError(message, column, cause, self.places.gather(rows).to_list())
 
 
 def read_table(source: Source, layout: Layout, options: ReadOptions) -> Table:
@@ -78,11 +79,14 @@ def read_table(source: Source, layout: Layout, options: ReadOptions) -> Table:
         layout = layout.with_renamings(options.columns) if renames else layout
         names = [] if renames else [layout.meaning(name) or normal(name) or DROPPED for name in options.columns]
         is_file = is_path or hasattr(source, "read")
-        cells = _read_file(source, layout, names, options) if is_file else read_frame(source)
+        cells = read_cells(source, layout, names, options) if is_file else read_frame(source)
         frame = _named(cells, layout, names)
     except TableError as error:
         raise TableError(f"{origin}: {error}") from error
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    if options.rejected:
+        filled &= ~cells.places.is_in(pl.Series(options.rejected, dtype=cells.places.dtype).implode())
+        cells = replace(cells, left_out=cells.left_out | {"rejected": len(options.rejected)})
     return Table(origin, layout, options, frame.filter(filled), cells, cells.places.filter(filled))
 
 
@@ -91,7 +95,8 @@ def read_text(source: Source, encoding: str | None = None) -> str:
     return decode(read_bytes(source), encoding)
 
 
-def _read_file(source: Source, layout: Layout, names: Sequence[str], options: ReadOptions) -> Cells:
+def read_cells(source: Source, layout: Layout, names: Sequence[str], options: ReadOptions) -> Cells:
+    """A file as it is, before its columns are named. `names` are the first columns of one that may have no header."""
     content = read_bytes(source)
     if content.startswith(_WORKBOOK_MAGIC):
         from pocketrec_server.importing.formats.workbook import read_workbook
