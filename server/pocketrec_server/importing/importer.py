@@ -1,10 +1,10 @@
 """An import: all of a file goes into the database, or none of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from pocketrec_server.importing import rows
+from pocketrec_server.importing import rows, withdrawn
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_server.importing.tables import Source
 from pocketrec_server.store import imports
@@ -39,6 +39,9 @@ def import_table(
         "tags": imports.add_tags,
     }
     with store.write() as connection:
+        allowed = withdrawn.without_withdrawn(connection, checked.frame)
+        if refused := len(checked.frame) - len(allowed):
+            checked = replace(checked, frame=allowed, left_out=checked.left_out | {withdrawn.REASON: refused})
         report = ImportReport(checked, *adders[kind](connection, checked.frame))
         if dry_run:
             connection.rollback()

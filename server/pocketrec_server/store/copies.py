@@ -81,4 +81,4 @@ def _replace_rows(target: Connection, source: Connection, tables: Sequence[Table
     for table in tables:
         query = select(table).execution_options(yield_per=1 if table in _LARGE_ROWS else _ROWS_AT_ONCE)
         for rows in source.execute(query).mappings().partitions():
-            target.execute(table.insert(), list(rows))
+            target.execute(table.insert(), [dict(row) for row in rows])

@@ -1,6 +1,6 @@
 """Deleting raw context that has grown old."""
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, Delete, Update, delete, func, select, update
 
 from pocketrec_server.store.database import Store
 from pocketrec_server.store.schema import devices, events, quarantine, samples
@@ -15,7 +15,7 @@ def expire_before(store: Store, before_s: int) -> dict[str, int]:
     latest = select(func.max(samples.c.id)).where(samples.c.device_id.in_(kiosks))
     standing = samples.c.id.in_(latest.group_by(samples.c.device_id, samples.c.sensor))
     personal = events.c.device_id.is_not(None) & events.c.user_id.is_not(None) & events.c.lat.is_not(None)
-    sweeps = {
+    sweeps: dict[str, tuple[Delete | Update, ColumnElement[bool]]] = {
         "samples": (delete(samples), (samples.c.time_s < before_s) & ~standing),
         "positions": (update(events).values(lat=None, lon=None), personal & (events.c.time_s < before_s)),
         "quarantined": (delete(quarantine), quarantine.c.received_s < before_s),

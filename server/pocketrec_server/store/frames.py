@@ -15,7 +15,7 @@ _ROWS_PER_SLICE = 50_000
 _ROWS_PER_INSERT = 100
 
 
-def fetch_frame(connection: Connection, query: Select[Any]) -> pl.DataFrame:
+def fetch_frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
     schema = {name: _TYPES[column.type.python_type] for name, column in query.selected_columns.items()}
     pieces = [pl.DataFrame(schema=schema)]
     with connection.execute(query) as result:

@@ -21,8 +21,8 @@ def echo_circle(circle: Mapping[str, Any], whose: str = "you") -> None:
         for side, relation in (("trusting", f"trusted by {whose}"), ("trusted_by", f"trusts {whose}"))
         for edge in circle[side]
     ]
-    rows += [(user, f"asked by {whose}, no answer yet", None) for user in circle["asked"]]
-    rows += [(user, f"asks to trust {whose}", None) for user in circle["asked_by"]]
+    rows += [(user, f"asked by {whose}, no answer yet", "") for user in circle["asked"]]
+    rows += [(user, f"asks to trust {whose}", "") for user in circle["asked_by"]]
     if rows:
         echo_table(("person", "relation", "shared"), rows)
     else:
