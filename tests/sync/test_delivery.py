@@ -6,15 +6,8 @@ import subprocess
 import time
 
 from pocketrec_agent.clock import Stamp
-from pocketrec_agent.store.database import Database
-from pocketrec_agent.store.outbox import Outbox
 from tests.support.fleet import wait_until
-
-
-def queue(agent, items, stamp=None):
-    body = {"kind": "feedback", "offset": 0, "action": "choose"}
-    with Database(agent.folder) as database:
-        Outbox(database, 10**6).add([(stamp or Stamp.now(), body | {"item": item}) for item in items])
+from tests.support.observing import queue
 
 
 def test_feedback_given_offline_arrives_once_after_a_reconnect(server, new_agent):

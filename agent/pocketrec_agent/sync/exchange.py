@@ -24,8 +24,8 @@ from pocketrec_shared.errors import PocketRecError, ReleaseError
 from pocketrec_shared.ranking.query import MAX_TIME_S
 from pocketrec_shared.sync import messages, topics
 from pocketrec_shared.sync.connection import Connection
-from pocketrec_shared.sync.errors import LinkError, RefusedError
-from pocketrec_shared.sync.events import MAX_SEQ, Json, whole
+from pocketrec_shared.sync.errors import LinkError, ProtocolError, RefusedError
+from pocketrec_shared.sync.events import MAX_SEQ, Json, data, whole
 
 logger = logging.getLogger(__name__)
 
@@ -105,7 +105,11 @@ class Exchange:
 
     def _heartbeat(self) -> None:
         database, nonce = self._outbox.database, secrets.token_hex(4)
-        status = health(self._settings, database) | dict(self._extra_status())
+        status = health(self._settings, database)
+        try:
+            status = data(status | dict(self._extra_status()))
+        except ProtocolError as error:  # The server would refuse it, and no event would ever follow.
+            status["faults"] = {"heartbeat": str(error)}
         status |= {"version": self._version, "clock_error_s": self._clock_error_s, "link": asdict(self._meter.link())}
         status |= {"boot": Stamp.now().boot, "release_failed": database.get("release_failed")}
         began_s = time.monotonic()

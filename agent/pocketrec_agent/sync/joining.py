@@ -48,6 +48,7 @@ def join(settings: Settings, token: Token, *, replace: bool) -> Identity:
         with Database(data_dir) as database:
             if not same_owner:
                 Outbox(database, settings.sync.max_events).start_afresh()
+                database.shred()
                 uninstall(data_dir)
             identity.save(data_dir)
             database.set("problem", None)

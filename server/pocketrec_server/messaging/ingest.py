@@ -1,6 +1,7 @@
 """Answering one message of a device. Nothing here knows how the message came."""
 
 import json
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from pocketrec_server.fleet.offers import assigned
 from pocketrec_server.messaging.allowance import MESSAGES_PER_S, Allowance
 from pocketrec_server.store import devices
-from pocketrec_server.store.database import Connection, Store
+from pocketrec_server.store.database import Connection, Store, StoreError
 from pocketrec_server.store.devices import Device
 from pocketrec_server.store.heartbeats import note_status
 from pocketrec_server.store.ingest import MAX_QUARANTINED_CHARS, put_in_quarantine, received_up_to, store_batch
@@ -27,6 +28,8 @@ from pocketrec_shared.sync.events import (
 )
 from pocketrec_shared.sync.messages import Batch
 
+logger = logging.getLogger(__name__)
+
 
 class Ingest:
     def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
@@ -38,6 +41,13 @@ class Ingest:
         """Returns only after the commit. `device_id` must come from the transport, never from the payload."""
         if self._allowances[device_id].take():
             return {"type": "refused", "reason": f"more than {MESSAGES_PER_S} messages a second", "retry_s": 1}
+        try:
+            return self._stored(device_id, channel, payload)
+        except StoreError as error:
+            logger.error("a message of %s was not stored: %s", device_id, error)
+            return {"type": "refused", "reason": "it cannot store anything just now, and its log says why"}
+
+    def _stored(self, device_id: str, channel: str, payload: bytes) -> Json:
         began_s = time.monotonic()
         with self._store.write() as connection:
             device = devices.active_device(connection, device_id)
