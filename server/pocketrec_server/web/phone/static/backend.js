@@ -9,7 +9,7 @@ import { ask, request } from "./device/server.js";
 import { change, read } from "./device/storage.js";
 import { Sync } from "./device/sync.js";
 import { fullContext } from "./host/context.js";
-import { panel } from "./panel.js";
+import { thisPhone } from "./panel.js";
 
 const SYNC_EVERY_MS = 120_000;
 const HISTORY_LINES = 200;
@@ -54,7 +54,7 @@ export function openBackend(identity, onGone) {
 
   return {
     onChange: (listener) => listeners.push(listener),
-    panel: () => panel({ identity, sync, locator, onGone }),
+    panel: () => thisPhone({ identity, sync, locator, onGone }),
 
     async status() {
       const [release, choices, journal] = await Promise.all([releases.current(), read("choices"), read("journal")]);
@@ -84,8 +84,9 @@ export function openBackend(identity, onGone) {
 
     async feedback({ item, action, at, context }) {
       await locator.noteLongStay();
-      const choices = await read("choices");
-      const moment = momentNow(choices, locator.fix, { at, context });
+      // In this order, the choices know of any spot that the fix has made.
+      const [fix, choices] = [locator.fix, await read("choices")];
+      const moment = momentNow(choices, fix, { at, context });
       checkContext(moment.context);
       await note((journal) => journals.record(journal, { item, action, moment }, reduce(choices, moment)));
     },

@@ -2,7 +2,7 @@
 
 import { openBackend } from "./backend.js";
 import { read, startAfresh } from "./device/storage.js";
-import { joinScreen, notice } from "./join.js";
+import { joinScreen, keepApp, notice } from "./join.js";
 import { start } from "./touch/app.js";
 
 const otherTabs = new BroadcastChannel("pocketrec");
@@ -24,10 +24,10 @@ async function main() {
   if (!isSecureContext) {
     return notice("This needs HTTPS", "Browsers keep an app for offline use only from an https:// address. Ask for that one.");
   }
-  if (!("DecompressionStream" in window && "serviceWorker" in navigator)) {
-    return notice("This browser will not do", "PocketRec needs iOS 16.5 or a recent Chrome or Firefox, outside private mode.");
+  if (!("WebAssembly" in window && "DecompressionStream" in window && "serviceWorker" in navigator)) {
+    return notice("This browser will not do", "It takes iOS 16.5 or a recent Chrome or Firefox, outside private and lockdown modes.");
   }
-  navigator.serviceWorker.register("sw.js").catch(console.warn);
+  keepApp().catch(console.warn);
   // An invitation's link may be opened while the app is.
   const invited = () => new URLSearchParams(location.hash.slice(1)).get("code");
   addEventListener("hashchange", () => invited() !== null && location.reload());

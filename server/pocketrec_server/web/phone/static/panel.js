@@ -4,14 +4,12 @@ import { waiting } from "./device/journal.js";
 import { ask } from "./device/server.js";
 import { read } from "./device/storage.js";
 import { inIosBrowser } from "./join.js";
-import { h } from "./touch/dom.js";
+import { button, h, panel } from "./touch/dom.js";
 
 let installOffer = null;
 addEventListener("beforeinstallprompt", (event) => (installOffer = event));
 
-export function panel({ identity, sync, locator, onGone }) {
-  const button = (label, onclick) => h("button", { type: "button", onclick }, label);
-
+export function thisPhone({ identity, sync, locator, onGone }) {
   function install({ currentTarget }) {
     installOffer.prompt();
     installOffer = null;
@@ -28,21 +26,17 @@ export function panel({ identity, sync, locator, onGone }) {
     await onGone("This phone has left the server.");
   }
 
-  const hints = [
-    locator.refused && "The browser keeps your position from this app. Allow it in the site's settings, to get what is near.",
-    inIosBrowser() && "Safari may clear this app after a week without use. An app on the Home Screen is kept, and needs a new code.",
-  ];
-  const buttons = [
-    installOffer && button("Install the app", install),
-    sync.unknown && button("Join again", () => (location.hash = "code=")),
-    button("Leave this server", leave),
-  ];
-  return h(
-    "section.panel",
-    {},
-    h("h2", {}, "This phone"),
-    h("p", {}, `Joined ${location.host} as ${identity.user}.`),
-    ...hints.filter(Boolean).map((hint) => h("p.muted", {}, hint)),
-    h("div.row", {}, ...buttons.filter(Boolean)),
+  return panel(
+    "This phone",
+    h("p", `Joined ${location.host} as `, h("b", identity.user), "."),
+    sync.problem && h("p.problem", sync.problem),
+    locator.refused && h("p.muted", "The browser keeps your position from this app. To get what is near, allow it for this site."),
+    inIosBrowser() && h("p.muted", "Safari may clear this app after a week. One on the Home Screen is kept, and needs a new code."),
+    h(
+      "div.row",
+      installOffer && button("primary", install, "Install the app"),
+      sync.unknown && button("primary", () => (location.hash = "code="), "Join again"),
+      button("", leave, "Leave this server"),
+    ),
   );
 }

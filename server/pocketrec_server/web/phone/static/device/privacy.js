@@ -7,15 +7,15 @@ const METRES_PER_DEGREE = 111_195;
 const SAME_SPOT_M = 40;
 const MAX_SPOTS = 500;
 
-const NOT_SENT = { off: "Not read", local: "Used on this phone only" };
+const NOT_SENT = { off: "nothing, and it is not read", local: "nothing" };
 export const LEVELS = {
   location: {
     ...NOT_SENT,
-    coarse: "Feedback carries the position to about 110 m, but none near a place where you opened the app or stayed long",
-    exact: "Feedback carries the exact position, at home too",
+    coarse: "with feedback, the position to about 110 m, but none near a place where you opened the app or stayed long",
+    exact: "with feedback, the exact position, at home too",
   },
-  device: { ...NOT_SENT, coarse: "The kind of device, its processors, memory, screen and battery, rounded" },
-  network: { ...NOT_SENT, coarse: "The type of connection" },
+  device: { ...NOT_SENT, coarse: "the kind of device, its system, processors, memory and screen, and the battery in tenths" },
+  network: { ...NOT_SENT, coarse: "the type of connection" },
 };
 
 /** `spots` are the places that may be home. */

@@ -19,6 +19,7 @@ export class Sync {
   /** The release that failed its test. It is left alone until the server offers anew, or the app starts again. */
   #failed = null;
   #releaseError = null;
+  #clockErrorS = null;
 
   constructor(identity, releases, { onChange, onGone }) {
     [this.#identity, this.#releases, this.#listeners] = [identity, releases, { onChange, onGone }];
@@ -43,20 +44,21 @@ export class Sync {
 
   async #round() {
     const hello = await this.#heartbeat();
-    const readings = await samples(await read("choices"));
+    const [readings, release] = [await samples(await read("choices")), await this.#releases.current()];
     await change("journal", (journal) => {
       // A server that was restored from a backup has lost some of what it acknowledged.
       journal.acknowledged = Math.min(journal.acknowledged, hello.received);
+      journals.expire(journal, release?.profile);
       journals.learnTime(journal, hello.time);
       journals.queueSamples(journal, readings, utcOffsetS());
       journals.queueShown(journal);
     });
     const sent = await this.#sendQueued();
     const tried = await this.#takeRelease(hello.release);
-    if (sent || tried) await this.#heartbeat(journals.nowS() - hello.time);
+    if (sent || tried) await this.#heartbeat();
   }
 
-  async #heartbeat(clock_error_s) {
+  async #heartbeat() {
     const [journal, installed] = await Promise.all([read("journal"), read("installed")]);
     const status = {
       app: "phone",
@@ -64,9 +66,11 @@ export class Sync {
       release: installed.digests ?? null,
       release_failed: this.#failed,
       release_error: this.#releaseError,
-      clock_error_s,
+      clock_error_s: this.#clockErrorS,
     };
-    return this.#say("status", { nonce: "-", outbox: journal.outbox, status });
+    const hello = await this.#say("status", { nonce: "-", outbox: journal.outbox, status });
+    this.#clockErrorS = journals.nowS() - hello.time;
+    return hello;
   }
 
   async #sendQueued() {
@@ -89,8 +93,6 @@ export class Sync {
     if (!digests.model || sameDigests(digests, (await read("installed")).digests)) return failedBefore;
     try {
       await this.#releases.install(this.#identity, digests, trained_s);
-      const { profile } = await this.#releases.current();
-      await change("journal", (journal) => journals.expire(journal, profile));
     } catch (error) {
       if (!(error instanceof ReleaseError)) throw error;
       [this.#failed, this.#releaseError] = [{ ...digests, offer }, `the new release was not installed: ${error.message}`];

@@ -5,6 +5,7 @@ import { ReleaseError } from "./part.js";
 
 env.wasm.numThreads = 1;
 const OPTIONS = { graphOptimizationLevel: "disabled", logSeverityLevel: 4 };
+const NO_RUNTIME = "The app could not start its model. Close it, and open it again with a network.";
 
 // The runtime has one stack, and gives way in the middle of a run. So only one thing at a time may use it.
 let last = Promise.resolve();
@@ -33,6 +34,8 @@ export class Graphs {
         const session = this.#sessions.get(name);
         return await session.run(Object.fromEntries(session.inputNames.map((input) => [input, offered[input]])));
       } catch (error) {
+        // That is no fault of the release, and must not count against it.
+        if (error.message?.startsWith("no available backend")) throw new Error(NO_RUNTIME, { cause: error });
         throw new ReleaseError(`the graph ${name} of this release failed: ${error.message ?? error}`);
       }
     });
