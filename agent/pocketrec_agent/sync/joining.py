@@ -16,7 +16,7 @@ from pocketrec_agent.releases.installer import uninstall
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.outbox import Outbox
-from pocketrec_agent.sync.farewell import forget_farewell
+from pocketrec_agent.sync.farewell import forget_farewell, wipe
 from pocketrec_agent.sync.https import Https
 from pocketrec_shared.files import write_atomically
 from pocketrec_shared.sync.errors import RefusedError
@@ -37,13 +37,18 @@ def join(settings: Settings, token: Token, *, replace: bool) -> Identity:
         # A key outlives a failed attempt: if only the answer was lost, the server knows the key and answers again.
         key_path = data_dir / "joining.key"
         key_pem = _key(key_path)
-        identity, certificate_pem = _enrol(settings, token, key_pem)
+        with Database(data_dir) as database:
+            previous = database.get("joined_as")
+        identity, certificate_pem, erased = _enrol(settings, token, key_pem, previous)
+        if erased:  # It was away when that happened, and the id may be the same again.
+            wipe(settings, before or identity)
         if before is not None:
             same_owner = (before.user, before.authority_pem) == (identity.user, identity.authority_pem)
         else:
             same_owner = Installed(data_dir).profile_meta().get("user", identity.user) == identity.user
             if not (same_owner or replace):
                 raise AgentError("this device holds another person's profile: add --replace to erase what it holds")
+        forget_farewell(data_dir)
         write_atomically(identity.credentials(data_dir), key_pem + certificate_pem.encode())
         with Database(data_dir) as database:
             if not same_owner:
@@ -54,7 +59,6 @@ def join(settings: Settings, token: Token, *, replace: bool) -> Identity:
             database.set("problem", None)
             database.set("joined_as", identity.device)  # A change here makes every open Recommender look again.
         key_path.unlink()
-        forget_farewell(data_dir)
         if before is not None and before.device != identity.device:
             before.credentials(data_dir).unlink(missing_ok=True)
         return identity
@@ -70,7 +74,8 @@ def _key(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _enrol(settings: Settings, token: Token, key_pem: bytes) -> tuple[Identity, str]:
+def _enrol(settings: Settings, token: Token, key_pem: bytes, previous: str | None) -> tuple[Identity, str, bool]:
+    """Also says whether the person of the `previous` device has been erased."""
     host, port = settings.sync.host or token.host, settings.sync.device_port or token.device_port
     # Nothing secret goes over the first connection, and its answer counts only if it has the token's hash.
     unverified = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -83,6 +88,7 @@ def _enrol(settings: Settings, token: Token, key_pem: bytes) -> tuple[Identity, 
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     request = x509.CertificateSigningRequestBuilder(x509.Name([])).sign(key, hashes.SHA256())
     asked = {"secret": token.secret.hex(), "request": request.public_bytes(serialization.Encoding.PEM).decode()}
-    answer = Https(host, port, client_context(authority_pem), settings.sync.timeout_s).json("/v1/enrol", asked)
+    server = Https(host, port, client_context(authority_pem), settings.sync.timeout_s)
+    answer = server.json("/v1/enrol", asked | {"previous": previous})
     identity = Identity(answer["device"], answer["user"], token.host, token.device_port, token.mqtt_port, authority_pem)
-    return identity, answer["certificate"]
+    return identity, answer["certificate"], answer["erased"]

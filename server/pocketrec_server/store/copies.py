@@ -38,7 +38,9 @@ def replace_content(store: Store, copy: Store) -> None:
     if store.is_sqlite:
         with store.sqlite() as target, copy.sqlite() as source:
             for table, last in target.execute("SELECT name, seq FROM sqlite_sequence").fetchall():
-                source.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", [last, table])
+                raised = source.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", [last, table])
+                if not raised.rowcount:
+                    source.execute("INSERT INTO sqlite_sequence (seq, name) VALUES (?, ?)", [last, table])
             source.backup(target)
         store.clear_log()
         return

@@ -67,6 +67,11 @@ def erased_among(connection: Connection, users: Iterable[str]) -> set[str]:
     return {user for user in users if fingerprint(user) in erased} if erased else set()
 
 
+def was_erased(connection: Connection, previous: object) -> bool:
+    """For a device that joins again, and says which it was: whether what it holds is an erased person's."""
+    return isinstance(previous, str) and previous in subjects(connection, Kind.ERASED_DEVICE)
+
+
 def standing(connection: Connection, device_id: str) -> Standing:
     if row := connection.execute(select(devices.c.revoked_s).where(devices.c.id == device_id)).first():
         return Standing.ACTIVE if row.revoked_s is None else Standing.REVOKED

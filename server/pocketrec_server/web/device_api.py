@@ -7,6 +7,7 @@ from flask import Flask, g, request
 from pocketrec_server.fleet.authority import Authority
 from pocketrec_server.fleet.enrolment import enrol
 from pocketrec_server.rights.people import settle_standing
+from pocketrec_server.store import ledger
 from pocketrec_server.store.database import Store
 from pocketrec_server.store.devices import active_device
 from pocketrec_server.web.device_routes import answer_errors_in_json, release_routes
@@ -46,7 +47,9 @@ def create_device_app(store: Store, authority: Authority) -> Flask:
         except (LookupError, RecursionError, TypeError, ValueError) as error:
             raise ProtocolError("enrolment takes a JSON object with `secret` and `request`") from error
         device = enrol(store, authority, secret, certificate_request, int(time.time()))
-        return {"device": device.id, "user": device.user, "certificate": device.certificate}
+        joined: Json = {"device": device.id, "user": device.user, "certificate": device.certificate}
+        with store.read() as connection:
+            return joined | {"erased": ledger.was_erased(connection, asked.get("previous"))}
 
     @app.post("/v1/standing")
     def standing() -> Json:
