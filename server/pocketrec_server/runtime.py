@@ -15,6 +15,7 @@ from pocketrec_server.rights.ledger import record
 from pocketrec_server.rights.retention import Sweeper
 from pocketrec_server.settings import Settings
 from pocketrec_server.store.database import Store
+from pocketrec_server.web.api import app as api
 from pocketrec_server.web.console import create_app
 from pocketrec_server.web.device_api import create_device_app
 from pocketrec_server.web.phone.app import create_phone_app
@@ -38,8 +39,8 @@ def serving(settings: Settings, store: Store) -> Iterator[Address]:
         (settings.data_dir / FILE).unlink(missing_ok=True)
         record(store)  # The database may have been put back by other means than `restore`.
         authority = Authority(settings.data_dir)
-        console_app, device_app = create_app(store), create_device_app(store, authority)
-        beside_console = {phones.PREFIX: create_phone_app(store)}
+        console_app, device_app = create_app(settings, store), create_device_app(store, authority)
+        beside_console = {phones.PREFIX: create_phone_app(store), api.PREFIX: api.create_api(store)}
 
         with _binding(host, settings.mqtt_port, "--mqtt-port"):
             broker = EmbeddedBroker(store, authority, host, settings.mqtt_port)

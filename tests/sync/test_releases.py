@@ -41,7 +41,7 @@ def publish_catalogue(server):
 
         def publish(change):
             with store.write() as connection:
-                releases.add_release(connection, release.model_id, change(good), 0)
+                releases.add_catalogue(connection, change(good), 0)
 
         yield publish
         publish(lambda shipped: shipped)

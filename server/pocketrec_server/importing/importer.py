@@ -8,7 +8,7 @@ from pocketrec_server.importing import rows, withdrawn
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_server.importing.tables import Source
 from pocketrec_server.store import imports
-from pocketrec_server.store.database import Store
+from pocketrec_server.store.database import Connection, Store
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,21 @@ def import_table(
 ) -> ImportReport:
     """The whole source is checked before the database is touched, so that devices wait no longer than they must."""
     checked = rows.READERS[kind](source, options)
+    with store.write() as connection:
+        report = add_rows(connection, kind, checked, now_s)
+        if dry_run:
+            connection.rollback()
+    return report
+
+
+def add_rows(connection: Connection, kind: str, checked: rows.Rows, now_s: int) -> ImportReport:
     adders: dict[str, Callable[..., tuple[int, int]]] = {
         "events": partial(imports.add_events, now_s=now_s),
         "items": imports.add_items,
         "trust": imports.add_trust,
         "tags": imports.add_tags,
     }
-    with store.write() as connection:
-        allowed = withdrawn.without_withdrawn(connection, checked.frame)
-        if refused := len(checked.frame) - len(allowed):
-            checked = replace(checked, frame=allowed, left_out=checked.left_out | {withdrawn.REASON: refused})
-        report = ImportReport(checked, *adders[kind](connection, checked.frame))
-        if dry_run:
-            connection.rollback()
-    return report
+    allowed = withdrawn.without_withdrawn(connection, checked.frame)
+    if refused := len(checked.frame) - len(allowed):
+        checked = replace(checked, frame=allowed, left_out=checked.left_out | {withdrawn.REASON: refused})
+    return ImportReport(checked, *adders[kind](connection, checked.frame))

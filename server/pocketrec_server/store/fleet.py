@@ -43,7 +43,7 @@ def device_page(
 def groups(connection: Connection) -> dict[str, int]:
     """How many devices each has."""
     query = select(devices.c.group, func.count()).where(_ACTIVE, devices.c.group.is_not(None))
-    return dict(connection.execute(query.group_by(devices.c.group).order_by(devices.c.group)).tuples().all())
+    return dict(connection.execute(query.group_by(devices.c.group).order_by(devices.c.group)).all())
 
 
 def attention_count(connection: Connection) -> int:
@@ -52,4 +52,4 @@ def attention_count(connection: Connection) -> int:
 
 def fixed_positions(connection: Connection) -> list[tuple[str, str | None, float, float]]:
     query = select(*devices.c[("id", "name", "lat", "lon")]).where(_ACTIVE, devices.c.lat.is_not(None))
-    return list(connection.execute(query).tuples())
+    return list(connection.execute(query))

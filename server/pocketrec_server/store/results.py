@@ -83,7 +83,7 @@ def result_rows(connection: Connection) -> Iterator[tuple[str, str, int, int, in
     """Item, device, release, shown and chosen."""
     query = select(items.c.name, *_detail[("device_id", "release_id", "shown", "chosen")])
     query = query.join_from(schema.results, items, items.c.id == _detail.item_id).order_by(*schema.results.primary_key)
-    yield from connection.execute(query.execution_options(yield_per=10_000)).tuples()
+    yield from connection.execute(query.execution_options(yield_per=10_000))
 
 
 def _sums(by: By, device: str | None, item: str | None) -> Select[Any]:

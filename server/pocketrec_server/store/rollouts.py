@@ -167,7 +167,7 @@ def tally(connection: Connection, release: Release, now_s: int) -> Tally:
     counts = [func.count().filter(which) for which in (true(), running, ~running & failed, ~running & ~failed & online)]
     total, *parts = connection.execute(fleet.with_only_columns(*counts)).one()
     errors = fleet.add_columns(devices.c.name, installs.c.error).where(~running, failed).order_by(devices.c.id)
-    failures = list(connection.execute(errors.limit(_LISTED_FAILURES)).tuples()) if parts[1] else []
+    failures = list(connection.execute(errors.limit(_LISTED_FAILURES))) if parts[1] else []
     return Tally(total, parts[0], parts[1], parts[2], total - sum(parts), failures)
 
 

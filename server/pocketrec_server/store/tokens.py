@@ -42,7 +42,7 @@ def remove_token(connection: Connection, name: str) -> bool:
 def earlier_reply(connection: Connection, token: str, key: str) -> tuple[str, Any] | None:
     """The hash of the request that had this key, and the answer."""
     query = select(api_replies.c.request_hash, api_replies.c.body).filter_by(token=token, key=key)
-    return connection.execute(query).tuples().first()
+    return connection.execute(query).first()
 
 
 def keep_reply(connection: Connection, token: str, key: str, request_hash: str, body: Any, now_s: int) -> None:
