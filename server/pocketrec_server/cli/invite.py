@@ -1,12 +1,11 @@
 """The `invite` command."""
 
-import re
 import time
 
 import click
 
 from pocketrec_server.fleet import enrolment, phones
-from pocketrec_server.fleet.address import Address
+from pocketrec_server.fleet.address import Address, is_host
 from pocketrec_server.fleet.authority import Authority
 from pocketrec_server.settings import Settings
 from pocketrec_server.store.database import Store
@@ -14,7 +13,6 @@ from pocketrec_server.store.events import DAY_S
 from pocketrec_shared.sync.events import MAX_ITEM_CHARS, MAX_VALUE_CHARS, text
 
 _PORT = click.IntRange(1, 65535)
-_HOST = re.compile(r"[\w.-]{1,253}|[0-9a-fA-F.]*(:[0-9a-fA-F.]*){2,7}")
 
 
 @click.command()
@@ -45,7 +43,7 @@ def invite(
         raise click.UsageError("give either --user ID or --kiosk")
     if (phone and (kiosk or host or device_port or mqtt_port)) or (url and not phone):
         raise click.UsageError("--phone takes --user and --url, and no --kiosk, --host or port")
-    if host is not None and not _HOST.fullmatch(host):
+    if host is not None and not is_host(host):
         raise click.BadParameter("give a name or an address alone, with no scheme or port", param_hint="--host")
     user = None if user is None else text(user, "the user's id", MAX_ITEM_CHARS).strip()
     name = None if name is None else text(name, "the name", MAX_VALUE_CHARS)

@@ -1,4 +1,4 @@
-"""Trying a file without importing it: its first rows, what its columns are taken for, and every line that is refused."""
+"""Trying a file without importing it: its first rows, what its columns are taken for, and each refused line."""
 
 import zlib
 from collections.abc import Sequence
@@ -49,6 +49,12 @@ class Trial:
     #: One of these two is None.
     report: ImportReport | None = None
     problem: str | None = None
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """What a column can be mapped to, with a label for each."""
+        others = {CONTEXT: "(context)"} if self.layout.has_context else {}
+        return {name: name for name in self.layout.columns} | others | {DROPPED: "(not used)"}
 
     @property
     def signature(self) -> str:

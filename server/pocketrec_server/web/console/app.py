@@ -1,26 +1,30 @@
 """The console's application: its blueprints, and what holds for every answer."""
 
+import re
 import secrets
 import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from flask import Blueprint, Flask, Response, render_template
-from werkzeug.exceptions import HTTPException, ServiceUnavailable
+from flask import Blueprint, Flask, Response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import BadRequest, HTTPException, RequestEntityTooLarge, ServiceUnavailable
 
+from pocketrec_server.settings import Settings
 from pocketrec_server.store import facts
 from pocketrec_server.store.database import Store, StoreError, take_turn
-from pocketrec_server.web.console import access, overview, wording
+from pocketrec_server.store.devices import ONLINE_WITHIN_S
+from pocketrec_server.summaries.keeper import Keeper
+from pocketrec_server.web.console import access, forms, wording
+from pocketrec_server.web.console.pages import BLUEPRINTS
 from pocketrec_server.web.console.services import Services, services
+from pocketrec_shared.errors import PocketRecError
 
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:{tiles}; connect-src 'self'; "
+    "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_TILES = re.compile(r"(https?://)(\{s\}\.)?([\w.-]+(?::\d+)?)/(?=.*\{z\})(?=.*\{x\})(?=.*\{-?y\})\S+")
 
 health = Blueprint("health", __name__)
 
@@ -33,7 +37,7 @@ def healthz() -> dict[str, str]:
     return {"status": "ok"}
 
 
-def create_app(store: Store, clock: Callable[[], float] = time.time) -> Flask:
+def create_app(settings: Settings, store: Store, clock: Callable[[], float] = time.time) -> Flask:
     app = Flask(__package__)
     key = _cookie_key(store)
     app.config.update(
@@ -42,22 +46,45 @@ def create_app(store: Store, clock: Callable[[], float] = time.time) -> Flask:
         SESSION_COOKIE_NAME=f"pocketrec-{access.fingerprint(key)[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
         PERMANENT_SESSION_LIFETIME=timedelta(days=7),
-        MAX_CONTENT_LENGTH=64 * 1024,
+        MAX_CONTENT_LENGTH=480 * 1024,
     )
-    app.extensions[__package__] = Services(store, clock)
+    app.extensions[__package__] = Services(settings, store, clock, Keeper(settings))
     app.jinja_env.filters.update(wording.FILTERS)
+    tiles = {"url": settings.map_tiles, "credit": settings.map_credit}
+    app.jinja_env.globals.update(here=forms.here, tiles=tiles, ONLINE_WITHIN_S=ONLINE_WITHIN_S)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for blueprint in (access.blueprint, health, overview.blueprint):
+    for blueprint in (access.blueprint, health, *BLUEPRINTS):
         app.register_blueprint(blueprint)
-    app.after_request(_add_headers)
-    app.register_error_handler(HTTPException, _error_page)
+    headers = {
+        "Content-Security-Policy": _POLICY.format(tiles=_tile_source(settings.map_tiles)),
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "same-origin",
+        "Cache-Control": "no-store",
+    }
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        for name, value in headers.items():
+            response.headers.setdefault(name, value)
+        return response
 
     @app.errorhandler(StoreError)
     def database_failed(error: StoreError) -> Response:
         app.logger.error("%s", error)
         return _error_page(ServiceUnavailable("The database does not answer. The server's log says why."))
 
+    app.register_error_handler(HTTPException, _error_page)
+    app.register_error_handler(PocketRecError, _mistake)
     return app
+
+
+def _tile_source(address: str) -> str:
+    """The one other host that a page may load pictures from."""
+    if not address:
+        return ""
+    if not (parts := _TILES.fullmatch(address)):
+        raise PocketRecError("the setting map_tiles must be an address like https://tiles.example/{z}/{x}/{y}.png")
+    return f" {parts[1]}{'*.' if parts[2] else ''}{parts[3]}"
 
 
 def _cookie_key(store: Store) -> str:
@@ -68,11 +95,15 @@ def _cookie_key(store: Store) -> str:
     return key
 
 
-def _add_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
-    response.headers.setdefault("Cache-Control", "no-store")
-    return response
+def _mistake(error: PocketRecError) -> ResponseReturnValue:
+    if request.method != "POST":
+        return _error_page(BadRequest(forms.sentence(error)))
+    forms.tell(str(error), "bad")
+    return redirect(forms.previous_page(), 303)
 
 
 def _error_page(error: HTTPException) -> Response:
+    if isinstance(error, RequestEntityTooLarge):
+        limit = f"A file may have up to {access.MAX_UPLOAD_BYTES >> 20} MiB."
+        error.description = f"That is too much. {limit} `pocketrec-server import` takes larger ones."
     return Response(render_template("error.html", error=error), error.code, error.get_headers())
