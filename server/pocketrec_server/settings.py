@@ -22,6 +22,8 @@ class Settings:
     port: int = 8470
     device_port: int = 8471
     mqtt_port: int = 8472
+    #: Where an outside broker listens, on `mqtt_port`. Empty means the embedded one.
+    broker_host: str = ""
     #: For the console's maps, such as `https://tiles.example/{z}/{x}/{y}.png`, and whom they must credit.
     map_tiles: str = ""
     map_credit: str = ""

@@ -1,11 +1,10 @@
 """The five rules that every broker must keep.
 
-To hold another broker to them, add a context manager to `BROKERS`. It starts the broker on loopback, and gives its port
-and a function to call after a device was revoked in the store.
+To hold another broker to them, add a context manager to `BROKERS`. It starts that broker on loopback and gives its port.
 """
 
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -21,18 +20,25 @@ from pocketrec_server.store.database import Store
 from pocketrec_shared.sync import topics
 from pocketrec_shared.sync.messages import MAX_PACKET_BYTES
 from pocketrec_shared.sync.tls import client_context
-from tests.support.fleet import wait_until
+from tests.support.engines import Mosquitto
+from tests.support.fleet import free_ports, wait_until
 
 
 @contextmanager
 def embedded(store, authority):
     broker = EmbeddedBroker(store, authority, "127.0.0.1", 0)
     broker.start()
-    yield broker.port, lambda: None
+    yield broker.port
     broker.stop()
 
 
-BROKERS = {"embedded": embedded}
+@contextmanager
+def mosquitto(store, authority):
+    with closing(Mosquitto(store.data_dir, free_ports(1)[0]).start()) as broker:
+        yield broker.port
+
+
+BROKERS = {"embedded": embedded, "mosquitto": mosquitto}
 
 
 class Peer:
@@ -82,9 +88,9 @@ class Peer:
 
 
 class Fleet:
-    def __init__(self, folder, store, authority, port, after_revoking, stack):
+    def __init__(self, folder, store, authority, port, stack):
         self.folder, self.store, self.authority, self.port = folder, store, authority, port
-        self.after_revoking, self.stack = after_revoking, stack
+        self.stack = stack
         self.server = self.connect(authority.own_client_context(), topics.SERVER).subscribe(topics.FROM_DEVICES)
 
     def enrol(self, device, authority=None):
@@ -112,7 +118,7 @@ class Fleet:
 def fleet(request, tmp_path):
     with ExitStack() as stack:
         store, authority = stack.enter_context(Store(Settings(tmp_path))), Authority(tmp_path)
-        yield Fleet(tmp_path, store, authority, *stack.enter_context(BROKERS[request.param](store, authority)), stack)
+        yield Fleet(tmp_path, store, authority, stack.enter_context(BROKERS[request.param](store, authority)), stack)
 
 
 def test_no_connection_without_a_certificate_of_this_server(fleet, tmp_path):
@@ -169,7 +175,6 @@ def test_a_revoked_device_is_cut_off_with_its_open_connection(fleet):
     assert fleet.still_hears(revoked, "aa")
     with fleet.store.write() as connection:
         devices.revoke(connection, "aa", 1)
-    fleet.after_revoking()
     revoked.run_until(lambda: revoked.lost)
     assert not fleet.connect(tls, "aa").accepted
     assert fleet.still_hears(bystander, "bb")

@@ -12,6 +12,7 @@ from pocketrec_shared.cli.group import LazyGroup
 COMMANDS = {
     "demo": ("demo:demo", "Show the whole loop, on a synthetic town or on your files."),
     "serve": ("serve:serve", "Run the console, the broker and everything that devices need."),
+    "mosquitto": ("mosquitto:mosquitto", "Configure and run Mosquitto as the broker, for a larger fleet."),
     "invite": ("invite:invite", "Print a one-time token with which a device joins."),
     "devices": ("devices:devices", "List the devices."),
     "assign": ("devices:assign", "Set a device's name, group, position or time zone."),

@@ -37,7 +37,7 @@ def train(settings: Settings, /, groups: tuple[str, ...], share: float, **train_
     def on_wait() -> None:
         click.echo("Waiting for another job to finish.", err=True)
 
-    with Store(settings) as store, job_turn(settings.data_dir, store, on_wait):
+    with Store(settings) as store, job_turn(store, on_wait):
         started_s = time.time()
         with store.write() as connection:
             staging = training_order(connection, {}, stage_of(groups, share))

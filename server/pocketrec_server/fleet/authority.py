@@ -1,8 +1,11 @@
 """The server's own certificate authority."""
 
+import hashlib
+import hmac
 import shutil
 import ssl
 import tempfile
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,6 +23,7 @@ from pocketrec_shared.sync.topics import SERVER
 _VALIDITY = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
 _NAME = "PocketRec authority"
 _PEM = serialization.Encoding.PEM
+_AS_CLIENT = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
 
 
 class Authority:
@@ -42,8 +46,17 @@ class Authority:
 
     def issue(self, device: str, public_key: ec.EllipticCurvePublicKey) -> str:
         """A certificate that is good for being a client under this id, and for nothing else."""
-        usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
-        return _sign(self._key, device, public_key, usage).decode()
+        return _sign(self._key, device, public_key, _AS_CLIENT, serial=_serial(device)).decode()
+
+    def revocation_list(self, devices: Iterable[str]) -> bytes:
+        """It never expires, for an expired list locks everybody out."""
+        entries = [x509.RevokedCertificateBuilder(_serial(device), _VALIDITY[0]).build() for device in devices]
+        builder = x509.CertificateRevocationListBuilder(_named(_NAME), *_VALIDITY, revoked_certificates=entries)
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(_PEM)
+
+    def secret(self, purpose: str) -> str:
+        """A text that all who hold these keys agree on, and that nobody else can guess."""
+        return hmac.new(_private_pem(self._key), purpose.encode(), "sha256").hexdigest()[:32]
 
     def listening_context(self, clients: ssl.VerifyMode) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -54,6 +67,14 @@ class Authority:
 
     def own_client_context(self) -> ssl.SSLContext:
         return client_context(self.certificate_pem, self.server_path)
+
+    def client_context_as(self, name: str) -> ssl.SSLContext:
+        """With a new key, which lasts only as long as the context. No revocation list names its certificate."""
+        key = ec.generate_private_key(ec.SECP256R1())
+        with tempfile.TemporaryDirectory() as folder:  # `ssl` reads keys from files alone.
+            path = Path(folder, "client.pem")
+            path.write_bytes(_private_pem(key) + _sign(self._key, name, key.public_key(), _AS_CLIENT))
+            return client_context(self.certificate_pem, path)
 
 
 def peer_name(connection: ssl.SSLObject | ssl.SSLSocket) -> str | None:
@@ -86,10 +107,13 @@ def _create(folder: Path) -> None:
 
 
 def _sign(
-    signer: ec.EllipticCurvePrivateKey, name: str, key: ec.EllipticCurvePublicKey, *extensions: x509.ExtensionType
+    signer: ec.EllipticCurvePrivateKey,
+    name: str,
+    key: ec.EllipticCurvePublicKey,
+    *extensions: x509.ExtensionType,
+    serial: int | None = None,
 ) -> bytes:
     is_authority = name == _NAME
-    issuer, subject = (x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, text)]) for text in (_NAME, name))
     usage = x509.KeyUsage(
         digital_signature=True,
         key_cert_sign=is_authority,
@@ -102,7 +126,7 @@ def _sign(
         decipher_only=False,
     )
     builder = (
-        x509.CertificateBuilder(issuer, subject, key, x509.random_serial_number(), *_VALIDITY)
+        x509.CertificateBuilder(_named(_NAME), _named(name), key, serial or x509.random_serial_number(), *_VALIDITY)
         .add_extension(x509.BasicConstraints(is_authority, 0 if is_authority else None), critical=True)
         .add_extension(usage, critical=True)
     )
@@ -110,6 +134,15 @@ def _sign(
     for extension in (x509.SubjectKeyIdentifier.from_public_key(key), signer_id, *extensions):
         builder = builder.add_extension(extension, critical=False)
     return builder.sign(signer, hashes.SHA256()).public_bytes(_PEM)
+
+
+def _named(name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+
+
+def _serial(device: str) -> int:
+    """It follows from the id, so a certificate can be revoked after an erasure has deleted our copy of it."""
+    return int.from_bytes(hashlib.sha256(device.encode()).digest()[:19])
 
 
 def _private_pem(key: ec.EllipticCurvePrivateKey) -> bytes:

@@ -14,11 +14,13 @@ from pocketrec_server.jobs.planner import Planner
 from pocketrec_server.jobs.turns import INTERRUPTED, LANES, Lane, job_turn, unfinished_in
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import jobs
-from pocketrec_server.store.database import Store
+from pocketrec_server.store.database import Store, StoreError
+from pocketrec_server.store.locks import named_lock
 
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.25
+_RETRY_S = 5
 
 
 class JobRunner:
@@ -29,7 +31,8 @@ class JobRunner:
         self._stopping = threading.Event()
         steps = {"planner": Planner(store, clock).step} | {lane: partial(self._step, lane) for lane in LANES}
         self._threads = [
-            threading.Thread(target=self._repeat, args=[step], name=name, daemon=True) for name, step in steps.items()
+            threading.Thread(target=self._repeat, args=[name, step], name=name, daemon=True)
+            for name, step in steps.items()
         ]
 
     def start(self) -> None:
@@ -42,20 +45,24 @@ class JobRunner:
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join()
 
-    def _repeat(self, step: Callable[[], None]) -> None:
-        while not self._stopping.wait(_POLL_S):
-            try:
-                step()
-            except Exception:
-                log.exception("Jobs could not be run")
-                self._stopping.wait(30)
+    def _repeat(self, name: str, step: Callable[[], None]) -> None:
+        """Of all the runners on one database, one does this step. The others stand by to take over."""
+        with named_lock(self._settings, f"runner-{name}") as lead:
+            while not self._stopping.wait(_POLL_S):
+                try:
+                    if lead.take():
+                        step()
+                except Exception as error:
+                    log.error("jobs could not be run: %s", error, exc_info=not isinstance(error, StoreError))
+                    lead.release()
+                    self._stopping.wait(_RETRY_S)
 
     def _step(self, lane: Lane) -> None:
         with self._store.read() as connection:
             unfinished = unfinished_in(connection, lane)
         if any(job.state == "running" for job in unfinished):
             # It is the `train` command's. If that was killed, the turn is free, and taking it closes the record.
-            with job_turn(self._settings.data_dir, self._store, on_wait=None, lane=lane):
+            with job_turn(self._store, on_wait=None, lane=lane):
                 return
         if unfinished:
             self._supervise(unfinished[0], lane)

@@ -23,7 +23,7 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(5)
     settings = Settings(Path(orders["data_dir"]), orders["database_url"])
-    with Store(settings) as store, job_turn(settings.data_dir, store, lambda: None, orders["lane"]):
+    with Store(settings) as store, job_turn(store, lambda: None, orders["lane"]):
         with store.read() as connection:
             waiting = [job for job in unfinished_jobs(connection) if job.id == orders["job"]]
         for job in waiting:

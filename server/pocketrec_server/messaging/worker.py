@@ -1,9 +1,10 @@
 """The server's own MQTT client: it answers devices, and announces releases."""
 
 import logging
-import ssl
 import threading
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from pocketrec_server.messaging.ingest import Ingest
 from pocketrec_server.store.database import Store, StoreError
@@ -16,41 +17,39 @@ from pocketrec_shared.sync.connection import Connection
 logger = logging.getLogger(__name__)
 #: How soon a release is announced, whichever process published it.
 WATCH_S = 0.5
-_CONNECT_TIMEOUT_S = 20.0
 #: An edited device is asked for a heartbeat until it sends one, or for this long. An absent one begins with one anyway.
 _NUDGE_FOR_S = 10
 
 
 class Worker:
-    """An ordinary client of the broker, with the server's certificate."""
+    """An ordinary client of the broker. `connect` gives it a connection that is subscribed to what devices send."""
 
-    def __init__(self, store: Store, host: str, port: int, tls: ssl.SSLContext) -> None:
-        self._store = store
+    def __init__(self, store: Store, connect: Callable[[], AbstractContextManager[Connection]]) -> None:
+        self._store, self._connect = store, connect
         self._ingest = Ingest(store)
-        self._address = host, port, tls
-        self._stop = threading.Event()
+        self._stop, self._tried = threading.Event(), threading.Event()
         self._announced: str | None = None
+        self._thread = threading.Thread(target=self._run, name="ingest", daemon=True)
 
     def start(self) -> None:
-        """Returns once it is subscribed."""
-        self._thread = threading.Thread(target=self._run, args=[self._connect()], name="ingest", daemon=True)
+        """Returns once it is subscribed, or has found the broker away. It then goes on trying."""
         self._thread.start()
+        self._tried.wait()
 
     def stop(self) -> None:
         self._stop.set()
         self._thread.join(10)
 
-    def _connect(self) -> Connection:
-        return Connection(*self._address, topics.SERVER, [topics.FROM_DEVICES], _CONNECT_TIMEOUT_S)
-
-    def _run(self, connection: Connection | None) -> None:
+    def _run(self) -> None:
         while not self._stop.is_set():
             try:
-                with connection or self._connect() as open_connection:
-                    self._attend(open_connection)
+                with self._connect() as connection:
+                    logger.info("ingest is connected to the broker")
+                    self._tried.set()
+                    self._attend(connection)
             except Exception as error:
                 logger.warning("ingest will connect again: %s", error, exc_info=not isinstance(error, PocketRecError))
-                connection = None
+                self._tried.set()
                 self._stop.wait(1)
 
     def _attend(self, connection: Connection) -> None:

@@ -13,12 +13,13 @@ from filelock import FileLock
 
 from pocketrec_server.fleet.address import is_serving
 from pocketrec_server.fleet.authority import Authority
-from pocketrec_server.jobs.turns import LANES, job_lock
+from pocketrec_server.jobs.turns import LANES
 from pocketrec_server.rights import ledger
 from pocketrec_server.rights.errors import RightsError
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import copies, database, releases
 from pocketrec_server.store.database import DamagedError, Store
+from pocketrec_server.store.locks import named_lock
 
 VERSION = 1
 _ABOUT = "backup.json"
@@ -58,7 +59,7 @@ def restore_backup(settings: Settings, path: Path, now_s: int) -> int:
         if not same_server and is_serving(data_dir):
             raise RightsError("the running server has other keys than the backup: stop it, and restore then")
         for lane in LANES:
-            held.enter_context(job_lock(data_dir, lane))
+            held.enter_context(named_lock(settings, lane)).take(wait=True)
         held.enter_context(ledger.ledger_lock(data_dir))
         live = held.enter_context(_open_or_set_aside(settings, now_s))
 

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, make_url, select, text
@@ -35,12 +34,14 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         """Makes the data folder and the database if they are missing, and migrates an older database."""
-        self.data_dir = settings.data_dir
+        self.settings, self.data_dir = settings, settings.data_dir
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            url = make_url(settings.database_url) if settings.database_url else _own_file(settings.data_dir)
+            url = database_url(settings)
             self._engine = create_engine(url, max_overflow=64)
-        except (ArgumentError, ImportError) as error:
+        except ImportError as error:
+            raise StoreError(f"database_url needs a driver: install the extra `postgresql` ({error})") from error
+        except (ArgumentError, ValueError) as error:
             raise StoreError(f"cannot use the setting database_url: {error}") from error
         self.is_sqlite = self._engine.name == "sqlite"
         if self.is_sqlite:
@@ -136,8 +137,12 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert:
     return postgresql.insert(table)  # type: ignore[return-value]
 
 
-def _own_file(data_dir: Path) -> URL:
-    path = data_dir / FILE
+def database_url(settings: Settings) -> URL:
+    """A PostgreSQL URL as its own tools write it means the driver that the `postgresql` extra installs."""
+    if settings.database_url:
+        url = make_url(settings.database_url)
+        return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
+    path = settings.data_dir / FILE
     if not path.exists():
         path.touch(mode=0o600)  # SQLite gives its journal the same mode.
     return URL.create("sqlite", database=str(path))

@@ -45,11 +45,17 @@ class _TlsConnection(HTTPConnection):
 
 
 class WebServer:
-    def __init__(self, app: WSGIApplication, host: str, port: int, authority: Authority | None = None) -> None:
-        """Binds the port, which may be 0 for any. With an authority it speaks TLS, and asks for certificates."""
+    def __init__(
+        self, app: WSGIApplication, host: str, port: int, authority: Authority | None = None, *, shared: bool = False
+    ) -> None:
+        """Binds the port, which may be 0 for any. With an authority it speaks TLS, and asks for certificates.
+
+        Linux spreads connections over the processes of one user that have a `shared` port in common.
+        """
         self._server = server = wsgi.Server(
             (host, port), app, _THREADS, "PocketRec", request_queue_size=512, timeout=_TIMEOUT_S, shutdown_timeout=1
         )
+        server.reuse_port = shared and port != 0
         server.max_request_header_size = _MAX_HEADER_BYTES
         if authority is not None:
             adapter = _LateHandshake(str(authority.server_path), str(authority.server_path))
