@@ -95,7 +95,7 @@ class Recommender:
         return self._recorder.feedback(item, action, rating, at, time, context)
 
     def undo(self, item: str | None = None, action: str | None = None) -> Feedback:
-        """Takes back the latest feedback given on this device, or the latest on one item or of one action, and returns it."""
+        """Takes back the latest feedback given here, or the latest on one item or of one action, and returns it."""
         return self._recorder.undo(item, action)
 
     def shown(self, items: Iterable[str]) -> None:

@@ -45,8 +45,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 <= self.page_port < 2**16:
             raise SettingsError("page_port is a number up to 65535")
-        if not 1 <= self.kiosk_idle_s <= 86_400:
-            raise SettingsError("kiosk_idle_s is from 1 second to a day")
+        if not 0 < self.kiosk_idle_s <= 86_400:
+            raise SettingsError("kiosk_idle_s must be above 0, and at most a day")
 
 
 def load_settings(data_dir: Path | None, environment: Mapping[str, str]) -> Settings:

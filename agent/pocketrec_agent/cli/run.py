@@ -14,7 +14,7 @@ from pocketrec_shared.cli.lifetime import start_logging, stop_on_signal
 @click.option("--location", metavar="SOURCE", help=f"Where positions come from: {SOURCES}.")
 @click.pass_obj
 def run(settings: Settings, location: str | None) -> None:
-    """Sense, send events, fetch releases and serve the touch page, until stopped. Every other command works meanwhile."""
+    """Sense, send events, fetch releases and serve the touch page, until stopped. Other commands work meanwhile."""
     if location is not None:
         settings = replace(settings, sensing=replace(settings.sensing, location=location))
     start_logging("pocketrec_agent")
