@@ -31,6 +31,7 @@ def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], Part], 
     with lock(data_dir, INSTALL):
         missing = [kind for kind, wanted in versions.items() if not _is_here(installed, kind, wanted)]
         if not missing and (versions, about) == (installed.versions(), installed.about()):
+            _tidy(installed, keep={})  # A kill may have come between the last switch and its tidying.
             return False
         installed.folder.mkdir(mode=0o700, exist_ok=True)
         _tidy(installed, keep=versions)

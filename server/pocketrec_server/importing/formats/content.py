@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import zlib
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from pocketrec_server.importing.errors import TableError
 
 #: After unpacking.
 MAX_FILE_BYTES = 2**31
+_UNMEASURED_BYTES = 2**26
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -27,8 +29,9 @@ def read_bytes(source: Any) -> bytes:
             content = _bounded(source)
         else:
             with Path(source).open("rb") as file:
+                check_size(os.fstat(file.fileno()).st_size)
                 content = _bounded(file)
-        return _bounded(gzip.GzipFile(fileobj=io.BytesIO(content))) if content.startswith(b"\x1f\x8b") else content
+        return _unpacked(content) if content.startswith(b"\x1f\x8b") else content
     except (OSError, EOFError, zlib.error) as error:
         raise TableError(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
@@ -53,6 +56,16 @@ def decode(content: bytes, encoding: str | None) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise TableError(f"line {line} has a NUL character: remove it or, if the file is full of them, {cure}")
     return text
+
+
+def _unpacked(content: bytes) -> bytes:
+    """What is large is first measured without being kept, so that a bomb takes no memory."""
+    with gzip.GzipFile(fileobj=io.BytesIO(content)) as file:
+        if len(start := file.read(_UNMEASURED_BYTES)) < _UNMEASURED_BYTES:
+            return start
+        while file.read(1 << 20):
+            check_size(file.tell())
+    return gzip.decompress(content)
 
 
 def _bounded(file: Any) -> bytes:

@@ -19,6 +19,10 @@ _XLSX_ERROR = re.compile(rb'(<(?:\w+:)?c [^<>]*\bt=)"e"')
 _ODS_ERROR = re.compile(rb'<table:table-cell [^<>]*calcext:value-type="error"[^<>]*>')
 _ODS_VALUE = re.compile(rb' office:(?:value-type|string-value|value)="[^"]*"')
 _LARGE_NUMBER = re.compile(rb'(?:<v>|office:value=")(\d{16,30}(?:\.0)?|\d(?:\.\d+)?[Ee]\+?0?[12]\d)[<"]')
+_DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^<>]*(?<!/)>')
+#: A sheet is read as one rectangle, empty cells and all.
+MAX_SHEET_CELLS = 50_000_000
 #: Beyond this, a spreadsheet's numbers skip whole values.
 _LARGEST_EXACT = 2**53
 
@@ -54,9 +58,28 @@ def _inspected(content: bytes) -> tuple[bytes, set[str]]:
             if name == "content.xml" or "worksheets/" in name:
                 numbers = map(float, set(_LARGE_NUMBER.findall(member)))
                 rounded |= {str(int(number)) for number in numbers if number >= _LARGEST_EXACT}
+                _check_extent(member)
                 member = _with_errors_as_text(member)
             copy.writestr(name, member)
     return unpacked.getvalue(), rounded
+
+
+def _check_extent(sheet: bytes) -> None:
+    """The dimension that a sheet states counts cells that are only formatted, so a large one proves nothing."""
+
+    def corner(cells: list[tuple[bytes, bytes]]) -> tuple[str, int, int]:
+        letters = max((column for column, _ in cells), key=lambda column: (len(column), column), default=b"")
+        width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+        height = max((int(row) for _, row in cells), default=0)
+        return letters.decode(), height, width * height
+
+    if not 0 < corner(_DIMENSION.findall(sheet[:4096]))[2] <= MAX_SHEET_CELLS:
+        column, row, cells = corner(_FILLED_CELL.findall(sheet))
+        if cells > MAX_SHEET_CELLS:
+            raise TableError(
+                f"a sheet reaches column {column} and row {row}, and the limit is {MAX_SHEET_CELLS:,} cells: "
+                "clear what lies outside the table, or save it as CSV"
+            )
 
 
 def _with_errors_as_text(sheet: bytes) -> bytes:
