@@ -4,7 +4,6 @@ import json
 import time
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
 
 import pytest
 
@@ -137,7 +136,7 @@ def test_a_position_and_a_zone_reach_the_device_and_are_used_there(server, agent
     wait_until(lambda: early.status["assigned"].get("timezone") == "Asia/Kathmandu", 20)
     with Recommender(early.folder) as recommender:
         [line] = recommender.search("cafe 10", 1)
-        moment = recommender.feedback("i10", "view", time=datetime(2026, 3, 4, 12)).moment
+        moment = recommender.feedback("i10", "view", time="2026-03-04T12:00").moment
     assert line.distance_km == pytest.approx(1.11, abs=0.02)
     assert (moment.at, moment.utc_offset_s, (moment.time_s + 20_700) % 86_400) == (HERE, 20_700, 12 * 3600)
     wait_until(lambda: server.rows("SELECT 1 FROM samples WHERE value LIKE '%60.17%' AND utc_offset_s = 20700"))

@@ -20,7 +20,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this process.
     orders = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_the_server, daemon=True).start()
-    if hasattr(os, "nice"):
+    if hasattr(os, "nice") and orders["lane"] != "catalogue":  # That one is short, and devices wait for it.
         os.nice(5)
     settings = Settings(Path(orders["data_dir"]), orders["database_url"])
     with Store(settings) as store, job_turn(store, lambda: None, orders["lane"]):

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from pocketrec_server.api_tokens import recognise
 from pocketrec_server.store import tokens
-from pocketrec_server.store.accounts import log_action
+from pocketrec_server.store.actions import log_action
 from pocketrec_server.store.database import Connection, Store, take_turn
 from pocketrec_server.web.api import data, devices, jobs, lists, releases
 from pocketrec_server.web.api.endpoints import Call, Endpoint, Shape

@@ -34,7 +34,7 @@ class _Event(Shape):
 class NewEvent(_Event):
     time: Time | None = None
     timezone: Words | None = None
-    context: Context = {}
+    context: Context = Field(default={})
 
 
 class Event(_Event):

@@ -42,17 +42,17 @@ class Training(Shape):
     model: Words = "default"
     seed: Count = 0
     repeats: bool | None = None
-    repeats_by_category: dict[Words, bool] = {}
+    repeats_by_category: dict[Words, bool] = Field(default={})
     stage: Stage | None = None
 
 
 class Evaluation(Shape):
-    models: Annotated[list[Words], Field(max_length=50)] = []
+    models: Annotated[list[Words], Field(max_length=50)] = Field(default=[])
     split: Words | None = None
     folds: int | None = None
     test_share: float = 0.2
     task: Literal["rating", "ranking"] | None = None
-    k: Annotated[list[int], Field(max_length=10)] = [10]
+    k: Annotated[list[int], Field(max_length=10)] = Field(default=[10])
     repeats: bool | None = None
     seed: Count = 0
 

@@ -27,19 +27,19 @@ class Question(Shape):
     device: Annotated[Id | None, Field(description="In place of user: with its person, release and position.")] = None
     at: Position | None = None
     time: Time | None = None
-    context: Context = {}
+    context: Context = Field(default={})
     k: Limit = 10
     offset: Annotated[int, Field(ge=0, le=100 * MAX_PAGE)] = 0
     search: Words | None = None
     similar: Id | None = None
     tradeoffs: Annotated[list[Words], Field(max_length=3)] | None = None
     radius_km: float | None = None
-    categories: Annotated[list[Words], Field(max_length=MAX_PAGE)] = []
+    categories: Annotated[list[Words], Field(max_length=MAX_PAGE)] = Field(default=[])
     max_price: float | None = None
     open_now: bool = True
-    exclude: Annotated[list[Id], Field(max_length=MAX_PAGE)] = []
+    exclude: Annotated[list[Id], Field(max_length=MAX_PAGE)] = Field(default=[])
     repeats: bool | None = None
-    tilt: dict[Words, float] = {}
+    tilt: dict[Words, float] = Field(default={})
 
 
 class Answer(Shape):

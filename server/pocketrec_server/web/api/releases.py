@@ -18,7 +18,7 @@ NUMBER = f"<int(max={2**31 - 1}):number>"
 
 
 class Stage(Shape):
-    groups: Annotated[list[Words], Field(max_length=100)] = []
+    groups: Annotated[list[Words], Field(max_length=100)] = Field(default=[])
     share: Annotated[float, Field(ge=0, le=1)] = 0.0
 
     def checked(self) -> rollouts.Stage:
