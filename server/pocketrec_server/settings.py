@@ -9,6 +9,7 @@ from platformdirs import user_data_path
 from pocketrec_shared.settings import read_settings
 
 ENVIRONMENT_PREFIX = "POCKETREC_SERVER_"
+FILE = "settings.toml"
 
 
 @dataclass(frozen=True)
@@ -36,5 +37,5 @@ def default_data_dir() -> Path:
 def load_settings(data_dir: Path, environment: Mapping[str, str]) -> Settings:
     """Reads without making anything. A command applies its own flags with `dataclasses.replace`."""
     data_dir = data_dir.expanduser().absolute()
-    values = read_settings(Settings, data_dir / "settings.toml", ENVIRONMENT_PREFIX, environment)
+    values = read_settings(Settings, data_dir / FILE, ENVIRONMENT_PREFIX, environment)
     return Settings(data_dir, **values)

@@ -90,10 +90,10 @@ class Postgres:
     def log(self):
         return (self._folder / "log").read_text()
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, template="template1"):
+        """The URL of an empty database, or of a copy of another."""
         name = f"test{next(self._numbers)}"
-        rows(self._url("postgres"), f"CREATE DATABASE {name}")
+        rows(self._url("postgres"), f"CREATE DATABASE {name} TEMPLATE {template}")
         return self._url(name)
 
     def crash(self):

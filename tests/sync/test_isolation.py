@@ -1,6 +1,6 @@
 """The five rules that every broker must keep.
 
-To hold another broker to them, add a context manager to `BROKERS`. It starts that broker on loopback and gives its port.
+To hold another broker to them, add a context manager to `BROKERS`. It starts it on loopback and gives its port.
 """
 
 import time

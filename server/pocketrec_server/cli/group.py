@@ -36,6 +36,7 @@ COMMANDS = {
     "retention": ("rights:retention", "Show or set how long raw context is kept."),
     "backup": ("rights:backup", "Write the database, the releases and the keys to a file."),
     "restore": ("rights:restore", "Put the server back to a backup."),
+    "move-database": ("move:move_database", "Move the data from SQLite to PostgreSQL."),
     "owntracks": ("owntracks:owntracks", "Print the link that sets up the OwnTracks app for a person."),
     "reset-password": ("password:reset_password", "Make a new password for the console."),
 }

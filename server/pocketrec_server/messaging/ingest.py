@@ -5,11 +5,12 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 
 from pocketrec_server.fleet.offers import assigned
 from pocketrec_server.messaging.allowance import MESSAGES_PER_S, Allowance
 from pocketrec_server.store import devices
-from pocketrec_server.store.database import Connection, Store, StoreError
+from pocketrec_server.store.database import ConflictError, Connection, Store, StoreError
 from pocketrec_server.store.devices import Device
 from pocketrec_server.store.heartbeats import note_status
 from pocketrec_server.store.ingest import MAX_QUARANTINED_CHARS, put_in_quarantine, received_up_to, store_batch
@@ -30,6 +31,8 @@ from pocketrec_shared.sync.messages import Batch
 
 logger = logging.getLogger(__name__)
 
+_RETRIES = 3
+
 
 class Ingest:
     def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
@@ -48,8 +51,14 @@ class Ingest:
             return {"type": "refused", "reason": "it cannot store anything just now, and its log says why"}
 
     def _stored(self, device_id: str, channel: str, payload: bytes) -> Json:
+        for _ in range(_RETRIES):
+            with suppress(ConflictError):
+                return self._answer(device_id, channel, payload)
+        return self._answer(device_id, channel, payload)
+
+    def _answer(self, device_id: str, channel: str, payload: bytes) -> Json:
         began_s = time.monotonic()
-        with self._store.write() as connection:
+        with self._store.write(concurrent=True) as connection:
             device = devices.active_device(connection, device_id)
             if device is None:
                 return {"type": "refused", "reason": "this device was revoked, or is unknown"}

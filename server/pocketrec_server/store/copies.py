@@ -7,7 +7,7 @@ from sqlalchemy import Table, delete, func, select, text, update
 
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import schema, trust
-from pocketrec_server.store.database import FILE, Connection, Store, upsert
+from pocketrec_server.store.database import FILE, Connection, Store, StoreError, upsert
 from pocketrec_server.store.devices import revoke
 from pocketrec_server.store.erasure import all_users
 from pocketrec_server.store.names import ensure_users
@@ -44,14 +44,29 @@ def replace_content(store: Store, copy: Store) -> None:
             source.backup(target)
         store.clear_log()
         return
-    tables = schema.metadata.sorted_tables
     with copy.read() as snapshot, store.write() as connection:
-        connection.execute(text(f"LOCK TABLE {', '.join(table.name for table in tables)} IN EXCLUSIVE MODE"))
-        _replace_rows(connection, snapshot, tables)
-        for table in tables:
-            if (key := table.autoincrement_column) is not None:
-                sequence = func.pg_get_serial_sequence(table.name, key.name)
-                connection.execute(select(func.setval(sequence, func.greatest(func.max(key), func.nextval(sequence)))))
+        fill_postgresql(connection, snapshot)
+
+
+def fill_postgresql(target: Connection, source: Connection) -> None:
+    """Replaces every row with those of an SQLite database. No number that either has given out is given again."""
+    tables = schema.metadata.sorted_tables
+    target.execute(text(f"LOCK TABLE {', '.join(table.name for table in tables)} IN EXCLUSIVE MODE"))
+    for table in reversed(tables):
+        target.execute(delete(table))
+    given_out = dict(source.execute(text("SELECT name, seq FROM sqlite_sequence")).tuples().all())
+    for table in tables:
+        _stream_rows(target, source, table)
+        if (key := table.autoincrement_column) is not None:
+            sequence = func.pg_get_serial_sequence(table.name, key.name)
+            last = func.greatest(func.max(key), func.nextval(sequence), given_out.get(table.name, 0))
+            target.execute(select(func.setval(sequence, last)))
+        target.execute(text(f"ANALYZE {table.name}"))
+
+
+def row_count(connection: Connection) -> int:
+    counts = (select(func.count()).select_from(table) for table in schema.metadata.sorted_tables)
+    return sum(connection.execute(count).scalar_one() for count in counts)
 
 
 def carry_over(live: Connection, copy: Connection) -> None:
@@ -75,6 +90,21 @@ def carry_over(live: Connection, copy: Connection) -> None:
     for name, since_s in live.execute(select(users.c.name, users.c.shares_s).where(users.c.shares.is_(False))):
         trust.take_back_consent(copy, copy.scalar(select(users.c.id).filter_by(name=name)))
         copy.execute(update(users).filter_by(name=name).values(shares=False, shares_s=since_s))
+
+
+def _stream_rows(target: Connection, source: Connection, table: Table) -> None:
+    """COPY reads SQLite's own forms of JSON and of truth, so values pass from one driver to the other as they are."""
+    import psycopg
+
+    names = ", ".join(f'"{column.name}"' for column in table.c)
+    driver = target.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    try:
+        with driver.cursor().copy(f"COPY {table.name} ({names}) FROM STDIN") as stream:
+            for row in source.exec_driver_sql(f"SELECT {names} FROM {table.name}"):
+                stream.write_row(row)
+    except psycopg.Error as error:
+        raise StoreError(f"PostgreSQL did not take the table {table.name}, so nothing was changed: {error}") from error
 
 
 def _replace_rows(target: Connection, source: Connection, tables: Sequence[Table]) -> None:

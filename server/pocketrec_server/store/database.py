@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from pocketrec_server.settings import Settings
 from pocketrec_shared.errors import PocketRecError
 
-__all__ = ["Connection", "DamagedError", "Store", "StoreError", "take_turn", "upsert"]
+__all__ = ["ConflictError", "Connection", "DamagedError", "Store", "StoreError", "take_turn", "upsert"]
 
 SCHEMA_VERSION = "0001"
 FILE = "pocketrec.db"
@@ -27,6 +27,10 @@ class StoreError(PocketRecError):
 
 class DamagedError(StoreError):
     """An SQLite file that only a backup can mend."""
+
+
+class ConflictError(StoreError):
+    """PostgreSQL ended a deadlock with this transaction. It can simply be tried again."""
 
 
 class Store:
@@ -55,9 +59,15 @@ class Store:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """All or nothing. When the block ends, the commit is on disk."""
+    def write(self, *, concurrent: bool = False) -> Iterator[Connection]:
+        """All or nothing. When the block ends, the commit is on disk.
+
+        Writers take turns on either database, so what one has read stays true. On PostgreSQL a `concurrent` one does
+        not: it locks the rows that it depends on, and is ready for a `ConflictError`.
+        """
         with self._transaction("BEGIN IMMEDIATE", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED") as connection:
+            if not concurrent:
+                take_turn(connection)
             yield connection
 
     @contextmanager
@@ -102,7 +112,9 @@ class Store:
 
     def _failure(self, cause: BaseException | None) -> StoreError:
         damaged = getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-        return (DamagedError if damaged else StoreError)(f"the database {self._engine.url.database} failed: {cause}")
+        deadlock = getattr(cause, "sqlstate", None) == "40P01"
+        kind = DamagedError if damaged else ConflictError if deadlock else StoreError
+        return kind(f"the database {self._engine.url.database} failed: {cause}")
 
     def _migrate(self) -> None:
         with self.read() as connection:
@@ -116,7 +128,6 @@ class Store:
         from alembic import command, config  # Slow to import, and seldom needed.
 
         with self.write() as connection:
-            take_turn(connection)
             configuration = config.Config(attributes={"connection": connection})
             configuration.set_main_option("script_location", f"{__package__}:migrations")
             command.upgrade(configuration, SCHEMA_VERSION)
@@ -135,6 +146,10 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert:
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(table)  # type: ignore[return-value]
+
+
+def is_postgresql(url: str) -> bool:
+    return url.startswith("postgres")
 
 
 def database_url(settings: Settings) -> URL:

@@ -45,14 +45,14 @@ def store_batch(
     _drop_excess_context(connection, device, feedback, now_s)
     added = _add_feedback(connection, device, batch.outbox, holders, feedback)
     removed = _undo(connection, device, batch.outbox, holders, [undo.of for undo in _only(UndoEvent, valid)])
-    if added != removed:
-        count_arrivals(connection, now_s, from_devices=added - removed)
     _count_shown(connection, device, _only(ShownEvent, valid))
     _add_samples(connection, device, _only(SampleEvent, valid))
     for choice in _only(SharingEvent, valid):
         _set_sharing(connection, device, choice, now_s)
     put_in_quarantine(connection, device.id, [(reason, text) for _, reason, text in invalid], now_s)
     _add_receipt(connection, device, batch, [(first, last) for holder, first, last in known if holder == device.id])
+    if added != removed:  # Last: every worker needs this row, and holds it until its commit.
+        count_arrivals(connection, now_s, from_devices=added - removed)
 
 
 def received_up_to(connection: Connection, device: Device, outbox: str) -> int:

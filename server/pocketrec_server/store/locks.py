@@ -10,7 +10,7 @@ from sqlalchemy import Connection, NullPool, create_engine, func, select
 from sqlalchemy.exc import DBAPIError
 
 from pocketrec_server.settings import Settings
-from pocketrec_server.store.database import StoreError, database_url
+from pocketrec_server.store.database import StoreError, database_url, is_postgresql
 
 _NAMESPACE = 0x504B5452
 #: With these PostgreSQL frees, in about a minute, the lock of a machine that has vanished.
@@ -28,7 +28,7 @@ class Lock(Protocol):
 @contextmanager
 def named_lock(settings: Settings, name: str) -> Iterator[Lock]:
     """Not yet taken, and released at the end. Only one thread at a time may use it."""
-    lock = _SessionLock(settings, name) if settings.database_url.startswith("postgres") else _FileLock(settings, name)
+    lock = _SessionLock(settings, name) if is_postgresql(settings.database_url) else _FileLock(settings, name)
     try:
         yield lock
     finally:
