@@ -27,6 +27,7 @@ def test_the_migrations_make_todays_schema_and_an_import_keeps_it(store):
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
+@pytest.mark.own_engines
 @pytest.mark.skipif(os.name != "posix", reason="file modes")
 def test_files_are_the_owners_alone_and_commits_are_durable(store, tmp_path):
     with store.write() as connection:
@@ -37,6 +38,7 @@ def test_files_are_the_owners_alone_and_commits_are_durable(store, tmp_path):
     assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
 
 
+@pytest.mark.own_engines
 def test_a_newer_or_damaged_database_is_refused(store, tmp_path):
     with store.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")

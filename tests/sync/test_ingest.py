@@ -1,5 +1,4 @@
 import itertools
-import sqlite3
 
 import pytest
 from hypothesis import given
@@ -12,6 +11,7 @@ from pocketrec_server.store.database import Store
 from pocketrec_server.store.names import ensure_users
 from pocketrec_shared.sync import messages
 from pocketrec_shared.sync.messages import Batch
+from tests.support.fleet import Server
 
 NOW = 1_800_000_000
 _numbers = itertools.count()
@@ -21,7 +21,7 @@ class Rig:
     def __init__(self, folder):
         self.store = Store(Settings(folder))
         self.ingest = Ingest(self.store, lambda: NOW)
-        self.reader = sqlite3.connect(folder / "pocketrec.db")
+        self.rows = Server(folder).rows
 
     def device(self, user):
         device = f"{next(_numbers):016x}"
@@ -36,7 +36,7 @@ class Rig:
         assert self.ingest.answer(device, "events", batch.encode()) == batch.acknowledgement()
 
     def column(self, sql, *parameters):
-        return [row[0] for row in self.reader.execute(sql, parameters)]
+        return [row[0] for row in self.rows(sql, *parameters)]
 
     def stored(self, device):
         return self.column("SELECT seq FROM events WHERE device_id = ? ORDER BY seq", device)
@@ -46,7 +46,6 @@ class Rig:
 def rig(tmp_path_factory):
     rig = Rig(tmp_path_factory.mktemp("ingest"))
     yield rig
-    rig.reader.close()
     rig.store.close()
 
 
