@@ -119,10 +119,10 @@ def phone(chromium, program, town_server, proxy, tmp_path):
 
 
 def test_the_proxy_exposes_the_phone_routes_alone(proxy, town_server):
-    def status(path):
+    def status(path, body=None):
         tls = ssl.create_default_context(cafile=proxy.certificate)
         connection = http.client.HTTPSConnection("127.0.0.1", proxy.port, context=tls)
-        connection.request("GET", path)
+        connection.request("POST" if body else "GET", path, body)
         with connection.getresponse() as response:
             connection.close()
             return response.status
@@ -130,6 +130,7 @@ def test_the_proxy_exposes_the_phone_routes_alone(proxy, town_server):
     assert [status(path) for path in ("/", "/phone", "/phone/", "/phone/v1/release")] == [302, 301, 200, 401]
     private = ("/login", "/healthz", "/metrics", "/phone/../login", "/phone/%2e%2e/healthz", "/phone/..%2fhealthz")
     assert {status(path) for path in (*private, "/phone//healthz", "/phone/login", "/phones")} == {404}
+    assert [status(path, b" " * 1_100_000) for path in ("/phone/v1/events", "/phone/owntracks")] == [413, 200]
 
 
 def test_installed_then_offline_it_lists_and_learns_and_feedback_arrives_once(phone, proxy):
@@ -183,14 +184,18 @@ def test_a_new_release_counts_feedback_once_and_an_undo_reaches_it(phone, town_s
     page = phone.join("u3")
     open_backend(page)
     history = """async (item) => {
-        const [{ Releases }, { read }] = [await import("/phone/device/releases.js"), await import("/phone/device/storage.js")];
+        const { Releases } = await import("/phone/device/releases.js");
+        const { read } = await import("/phone/device/storage.js");
         const release = await new Releases().current();
         const inputs = (await release.person(await read("journal"))).inputs({}, { k: 1, offset: 0 });
         const rows = [...inputs.history_item.data.keys()];
         const own = rows.filter((row) => release.ranker.catalogue.id(inputs.history_item.data[row]) === item);
         return own.map((row) => (inputs.history_fresh.data[row] ? "fresh" : "trained"));
     }"""
-    rank = "backend.list({ k: 400, open_now: false, at: [60.17, 24.94] }).then(({ results }) => results.findIndex((r) => r.item === 'p333'))"
+    rank = """async () => {
+        const { results } = await backend.list({ k: 400, open_now: false, at: [60.17, 24.94] });
+        return results.findIndex(({ item }) => item === "p333");
+    }"""
     before = page.evaluate(rank)
     page.evaluate("backend.feedback({ item: 'p333', action: 'like' })")
     assert 0 <= page.evaluate(rank) < before
@@ -253,7 +258,7 @@ def test_no_position_leaves_near_where_the_app_was_opened_or_the_person_stayed(p
         at = [HERE[0] + north, HERE[1]]
         phone.context.set_geolocation({"latitude": at[0], "longitude": at[1], "accuracy": 10})
         phone.until(lambda: page.evaluate("backend.status()")["moment"]["at"] == at)
-        page.evaluate("backend.feedback({ item: 'p1', action: 'like' })")
+        page.evaluate("backend.feedback({ item: 'p1', action: 'like' }).then(() => backend.shown(['p399']))")
         phone.sync()
         return phone.stored_events("events.lat, events.lon")[-1]
 
@@ -266,6 +271,9 @@ def test_no_position_leaves_near_where_the_app_was_opened_or_the_person_stayed(p
     page.evaluate("(at) => backend.privacy.addZone({ name: 'z', at, radius_m: 300 })", HERE)
     assert like_at(0.00022) == (None, None)
 
+    counted = "SELECT sum(shown) FROM results JOIN items ON items.id = item_id WHERE device_id = ? AND name = 'p399'"
+    phone.sync()
+    assert town_server.rows(counted, phone.device) == [(2,)]
     sensed = dict(town_server.rows("SELECT sensor, value FROM samples WHERE device_id = ?", phone.device))
     assert sensed.keys() == {"device", "network"}
     assert json.loads(sensed["device"])["class"] == "phone"

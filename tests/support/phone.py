@@ -65,7 +65,8 @@ def open_backend(page):
     page.evaluate(
         """async () => {
             history.replaceState(null, "", "../");
-            const [{ openBackend }, { read }] = [await import("/phone/backend.js"), await import("/phone/device/storage.js")];
+            const { openBackend } = await import("/phone/backend.js");
+            const { read } = await import("/phone/device/storage.js");
             window.backend = openBackend(await read("identity"), () => {});
         }"""
     )

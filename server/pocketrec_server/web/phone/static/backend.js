@@ -2,7 +2,7 @@
 
 import * as journals from "./device/journal.js";
 import { Locator } from "./device/locator.js";
-import { inZone, LEVELS, reduce, shares } from "./device/privacy.js";
+import { LEVELS, reduce } from "./device/privacy.js";
 import { Releases } from "./device/releases.js";
 import { isPaused, momentNow, senses } from "./device/senses.js";
 import { ask, request } from "./device/server.js";
@@ -96,16 +96,21 @@ export function openBackend(identity, onGone) {
     async history() {
       const [release, { feedback }] = await Promise.all([releases.current(), read("journal")]);
       const catalogue = release?.ranker.catalogue;
-      return feedback.filter(({ undoSeq }) => !undoSeq).slice(-HISTORY_LINES).reverse().map(({ item, action, moment }) => {
-        const index = catalogue?.index(item) ?? null;
-        return { item, title: index === null ? item : catalogue.title(index), action, time_s: moment.time_s };
-      });
+      return feedback
+        .filter(({ undoSeq }) => !undoSeq)
+        .slice(-HISTORY_LINES)
+        .reverse()
+        .map(({ item, action, moment }) => {
+          const index = catalogue?.index(item) ?? null;
+          return { item, title: index === null ? item : catalogue.title(index), action, time_s: moment.time_s };
+        });
     },
 
-    // What was near enough to be shown tells where the person was.
+    // A list tells where it was made, so it counts only where the position itself may leave.
     async shown(items) {
-      const choices = await read("choices");
-      if (isPaused(choices) || inZone(choices, locator.fix) || (locator.fix && !shares(choices, "location"))) return;
+      await locator.noteLongStay();
+      const [fix, choices] = [locator.fix, await read("choices")];
+      if (isPaused(choices) || (fix && !reduce(choices, momentNow(choices, fix)).at)) return;
       await change("journal", (journal) => journals.countShown(journal, items));
     },
 
@@ -146,7 +151,10 @@ const zonesBut = ({ zones }, name) => zones.filter((zone) => zone.name !== name)
 
 function checkContext(context) {
   const [pairs, { names, nameChars, valueChars }] = [Object.entries(context), CONTEXT_LIMITS];
-  if (pairs.length > names || pairs.some(([name, value]) => !name || name.length > nameChars || value.length > valueChars)) {
+  if (
+    pairs.length > names ||
+    pairs.some(([name, value]) => !name || name.length > nameChars || value.length > valueChars)
+  ) {
     throw new Error(`A context has up to ${names} names of ${nameChars} characters, with values of ${valueChars}.`);
   }
 }

@@ -57,7 +57,9 @@ export async function keepApp() {
     await new Promise((resolve) => (worker.onstatechange = resolve));
   }
   if (worker?.state !== "activated") {
-    throw new Error("The app could not be saved. It needs a network, 20 MB of space, and a certificate that the phone trusts.");
+    throw new Error(
+      "The app could not be saved. It needs a network, 20 MB of space, and a certificate that the phone trusts.",
+    );
   }
 }
 

@@ -22,10 +22,16 @@ async function forgetAll(farewell) {
 
 async function main() {
   if (!isSecureContext) {
-    return notice("This needs HTTPS", "Browsers keep an app for offline use only from an https:// address. Ask for that one.");
+    return notice(
+      "This needs HTTPS",
+      "Browsers keep an app for offline use only from an https:// address. Ask for that one.",
+    );
   }
   if (!("WebAssembly" in window && "DecompressionStream" in window && "serviceWorker" in navigator)) {
-    return notice("This browser will not do", "It takes iOS 16.5 or a recent Chrome or Firefox, outside private and lockdown modes.");
+    return notice(
+      "This browser will not do",
+      "It takes iOS 16.5 or a recent Chrome or Firefox, outside private and lockdown modes.",
+    );
   }
   keepApp().catch(console.warn);
   // An invitation's link may be opened while the app is.

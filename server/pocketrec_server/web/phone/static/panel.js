@@ -30,8 +30,10 @@ export function thisPhone({ identity, sync, locator, onGone }) {
     "This phone",
     h("p", `Joined ${location.host} as `, h("b", identity.user), "."),
     sync.problem && h("p.problem", sync.problem),
-    locator.refused && h("p.muted", "The browser keeps your position from this app. To get what is near, allow it for this site."),
-    inIosBrowser() && h("p.muted", "Safari may clear this app after a week. One on the Home Screen is kept, and needs a new code."),
+    locator.refused &&
+      h("p.muted", "The browser keeps your position from this app. To get what is near, allow it for this site."),
+    inIosBrowser() &&
+      h("p.muted", "Safari may clear this app after a week. One on the Home Screen is kept, and needs a new code."),
     h(
       "div.row",
       installOffer && button("primary", install, "Install the app"),

@@ -15,7 +15,16 @@ export const nowS = () => Math.floor(Date.now() / 1000);
 export const randomHex = (bytes) => hex(crypto.getRandomValues(new Uint8Array(bytes)));
 
 export function newJournal() {
-  return { outbox: randomHex(8), last: 0, sent: 0, acknowledged: 0, events: [], feedback: [], shown: new Map(), samples: {} };
+  return {
+    outbox: randomHex(8),
+    last: 0,
+    sent: 0,
+    acknowledged: 0,
+    events: [],
+    feedback: [],
+    shown: new Map(),
+    samples: {},
+  };
 }
 
 export function queue(journal, body) {
@@ -30,7 +39,15 @@ export const waiting = (journal) => journal.events.filter(({ seq }) => seq > jou
 /** `outgoing` is what may leave of the moment. */
 export function record(journal, { item, action, moment }, outgoing) {
   const [lat, lon] = outgoing.at ?? [];
-  const seq = queue(journal, { kind: "feedback", item, action, offset: moment.utc_offset_s, lat, lon, context: outgoing.context });
+  const seq = queue(journal, {
+    kind: "feedback",
+    item,
+    action,
+    offset: moment.utc_offset_s,
+    lat,
+    lon,
+    context: outgoing.context,
+  });
   journal.feedback.push({ item, action, moment, seq, undoSeq: null });
 }
 
@@ -58,7 +75,8 @@ export function queueShown(journal) {
 /** Queues those of the readings that differ from the last ones. */
 export function queueSamples(journal, readings, offset) {
   for (const [sensor, data] of Object.entries(readings)) {
-    if (JSON.stringify(data) !== JSON.stringify(journal.samples[sensor])) queue(journal, { kind: "sample", sensor, data, offset });
+    if (JSON.stringify(data) !== JSON.stringify(journal.samples[sensor]))
+      queue(journal, { kind: "sample", sensor, data, offset });
   }
   journal.samples = readings;
 }
@@ -102,8 +120,11 @@ export function besideProfile(journal, profile) {
 /** What the server has is kept for 30 days, to be undone or sent again. A "never" can be undone for ever. */
 export function expire(journal, profile) {
   const [included, oldS] = [inProfile(journal, profile), nowS() - KEEP_S];
-  journal.events = journal.events.filter(({ seq, time, kind }) => seq > journal.acknowledged || (time > oldS && kind !== "sample"));
+  journal.events = journal.events.filter(
+    ({ seq, time, kind }) => seq > journal.acknowledged || (time > oldS && kind !== "sample"),
+  );
   journal.feedback = journal.feedback.filter(
-    ({ action, moment, seq, undoSeq }) => moment.time_s > oldS || !included(undoSeq ?? seq) || (action === "never" && !undoSeq),
+    ({ action, moment, seq, undoSeq }) =>
+      moment.time_s > oldS || !included(undoSeq ?? seq) || (action === "never" && !undoSeq),
   );
 }

@@ -28,7 +28,11 @@ export class Locator {
     if (this.#watch !== null) return;
     if (nowS() - this.#stoppedS > FIX_LIFE_S) this.forget();
     const options = { enableHighAccuracy: true };
-    this.#watch = navigator.geolocation.watchPosition(({ coords }) => this.#take(coords), (error) => this.#fail(error), options);
+    this.#watch = navigator.geolocation.watchPosition(
+      ({ coords }) => this.#take(coords),
+      (error) => this.#fail(error),
+      options,
+    );
   }
 
   stop() {

@@ -14,7 +14,10 @@ export const LEVELS = {
     coarse: "with feedback, the position to about 110 m, but none near a place where you opened the app or stayed long",
     exact: "with feedback, the exact position, at home too",
   },
-  device: { ...NOT_SENT, coarse: "the kind of device, its system, processors, memory and screen, and the battery in tenths" },
+  device: {
+    ...NOT_SENT,
+    coarse: "the kind of device, its system, processors, memory and screen, and the battery in tenths",
+  },
   network: { ...NOT_SENT, coarse: "the type of connection" },
 };
 
@@ -24,10 +27,10 @@ export function defaultChoices() {
 }
 
 export const shares = ({ levels }, topic) => ["coarse", "exact"].includes(levels[topic]);
-export const within = (fix, centre, radiusM) => distanceM(fix.at, centre) <= radiusM + fix.accuracy_m;
+const within = (fix, centre, radiusM) => distanceM(fix.at, centre) <= radiusM + fix.accuracy_m;
 
 /** The person counts as inside when they may be, as they may with no fix at all. */
-export const inZone = ({ zones }, fix) => zones.some((zone) => !fix || within(fix, zone.at, zone.radius_m));
+const inZone = ({ zones }, fix) => zones.some((zone) => !fix || within(fix, zone.at, zone.radius_m));
 
 export function hideSpot(choices, { at, accuracy_m }) {
   const known = choices.spots.find((spot) => distanceM(spot.at, at) + accuracy_m <= SAME_SPOT_M + spot.accuracy_m);
@@ -47,7 +50,8 @@ export function reduce(choices, { at, accuracy_m = 0, context }) {
   const kept = Object.fromEntries(Object.entries(context).filter(([name]) => allowed.get(name) ?? true));
   if (!fix || !located) return { at: null, context: kept };
   if (choices.levels.location === "exact") return { at, context: kept };
-  const hidden = context.place === "home" || choices.spots.some((spot) => within(fix, spot.at, HIDDEN_RADIUS_M + spot.accuracy_m));
+  const hidden =
+    context.place === "home" || choices.spots.some((spot) => within(fix, spot.at, HIDDEN_RADIUS_M + spot.accuracy_m));
   return { at: hidden ? null : rounded(at), context: kept };
 }
 

@@ -1,7 +1,8 @@
 // The release in use, and taking a new one. Its three parts are switched together, and only once they have run.
 
-import { parsePart, unpack } from "../host/part.js";
+import { parsePart, ReleaseError, unpack } from "../host/part.js";
 import { Ranker } from "../host/ranker.js";
+import { NoRuntimeError } from "../host/runtime.js";
 import { besideProfile } from "./journal.js";
 import { request } from "./server.js";
 import { change, read } from "./storage.js";
@@ -28,6 +29,18 @@ class Release {
   }
 }
 
+async function tested(digests, plain) {
+  let release;
+  try {
+    release = new Release(digests, plain);
+    await release.ranker.selfTest(release.profile);
+    return release;
+  } catch (error) {
+    release?.ranker.close();
+    throw error instanceof NoRuntimeError ? error : new ReleaseError(error.message);
+  }
+}
+
 export class Releases {
   #current = null;
 
@@ -36,7 +49,8 @@ export class Releases {
     const digests = (await read("installed"))?.digests;
     if (!sameDigests(digests, this.#current?.digests)) {
       const stored = await read("parts");
-      if (!sameDigests(stored?.digests, this.#current?.digests)) this.#use(stored && new Release(stored.digests, stored.plain));
+      if (!sameDigests(stored?.digests, this.#current?.digests))
+        this.#use(stored && new Release(stored.digests, stored.plain));
     }
     return this.#current;
   }
@@ -48,10 +62,11 @@ export class Releases {
       if (old?.digests[kind] === digest) plain[kind] = old.plain[kind];
       else plain[kind] = await unpack(await (await request(identity, `parts/${digest}`)).arrayBuffer(), digest);
     }
-    const release = new Release(digests, plain);
+    const release = await tested(digests, plain);
     try {
-      await release.ranker.selfTest(release.profile);
-      await change("installed", (installed) => Object.assign(installed, { digests, trained_s }), { parts: { digests, plain } });
+      await change("installed", (installed) => Object.assign(installed, { digests, trained_s }), {
+        parts: { digests, plain },
+      });
     } catch (error) {
       release.ranker.close();
       throw error;

@@ -28,7 +28,11 @@ const below = (amount, cap, factor) => (amount > 0 && amount < cap ? amount * fa
 export function momentNow(choices, fix, { at, context: stated = {} } = {}, catalogue = null) {
   const here = !at && senses(choices, "location") ? fix : null;
   const [device, network] = [senses(choices, "device"), senses(choices, "network")];
-  const named = Object.entries({ activity: here?.activity, device: device && deviceClass(), network: network && networkType() });
+  const named = Object.entries({
+    activity: here?.activity,
+    device: device && deviceClass(),
+    network: network && networkType(),
+  });
   named.push(...Object.entries(stated).map(([name, value]) => [normal(name), value]));
   const context = Object.fromEntries(named.map(([name, value]) => [name, value || ""]));
   const link_kbps = navigator.onLine ? below(navigator.connection?.downlink, DOWNLINK_CAP_MBPS, 1000) : 0;

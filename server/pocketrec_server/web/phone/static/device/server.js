@@ -40,7 +40,9 @@ export async function request(identity, path, body) {
   if (response.ok) return whole;
   // Only the server's own word counts: a proxy or a hotel's gateway may answer with any status.
   const { error } = await whole.json().catch(() => ({}));
-  throw error ? new ServerError(response.status, error) : new ServerError(0, `The server does not answer (${response.status}).`);
+  throw error
+    ? new ServerError(response.status, error)
+    : new ServerError(0, `The server does not answer (${response.status}).`);
 }
 
 export const ask = async (identity, path, body) => (await request(identity, path, body)).json();

@@ -28,7 +28,8 @@ async function transact(mode, work) {
   return result;
 }
 
-const get = (store, name) => new Promise((resolve) => (store.get(name).onsuccess = ({ target }) => resolve(target.result)));
+const get = (store, name) =>
+  new Promise((resolve) => (store.get(name).onsuccess = ({ target }) => resolve(target.result)));
 
 export const read = (name) => transact("readonly", (store) => get(store, name));
 

@@ -95,7 +95,10 @@ export class Sync {
       await this.#releases.install(this.#identity, digests, trained_s);
     } catch (error) {
       if (!(error instanceof ReleaseError)) throw error;
-      [this.#failed, this.#releaseError] = [{ ...digests, offer }, `the new release was not installed: ${error.message}`];
+      [this.#failed, this.#releaseError] = [
+        { ...digests, offer },
+        `the new release was not installed: ${error.message}`,
+      ];
     }
     return true;
   }

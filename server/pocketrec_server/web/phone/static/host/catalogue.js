@@ -11,7 +11,13 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** Words without letter case or accents. */
 export function terms(text) {
-  return text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f]/g, "").match(TERM) ?? [];
+  return (
+    text
+      .normalize("NFKD")
+      .toLowerCase()
+      .replace(/[\u0300-\u036f]/g, "")
+      .match(TERM) ?? []
+  );
 }
 
 class Strings {
@@ -71,8 +77,13 @@ export class Catalogue {
 
   /** The terms of a text that the catalogue knows, repeats included. */
   termIndices(text) {
-    const found = terms(text).slice(0, MAX_QUERY_TERMS).map((term) => this.terms.find(term));
-    return tensor("int64", found.filter((index) => index !== null));
+    const found = terms(text)
+      .slice(0, MAX_QUERY_TERMS)
+      .map((term) => this.terms.find(term));
+    return tensor(
+      "int64",
+      found.filter((index) => index !== null),
+    );
   }
 
   fingerprint(indices) {

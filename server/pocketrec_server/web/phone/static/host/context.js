@@ -3,7 +3,14 @@
 export const BUILT_IN = "activity interest place daypart weekday month device network app_class".split(" ");
 export const APP_CLASSES = ["conversational", "real-time", "non-real-time", "interactive"];
 
-const DAYPART_BEFORE_HOUR = [[5, "night"], [11, "morning"], [14, "midday"], [18, "afternoon"], [23, "evening"], [24, "night"]];
+const DAYPART_BEFORE_HOUR = [
+  [5, "night"],
+  [11, "morning"],
+  [14, "midday"],
+  [18, "afternoon"],
+  [23, "evening"],
+  [24, "night"],
+];
 const WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 

@@ -34,7 +34,11 @@ export function history(profile, fresh, undone, catalogue) {
 
   const tokens = rows.flatMap((row) => names.map((_, column) => row.context[column] ?? 0));
   const arrays = { history_context: tensor("int64", tokens, [rows.length, names.length]) };
-  for (const [name, type] of Object.entries(COLUMNS)) arrays[`history_${name}`] = tensor(type, rows.map((row) => row[name]));
+  for (const [name, type] of Object.entries(COLUMNS))
+    arrays[`history_${name}`] = tensor(
+      type,
+      rows.map((row) => row[name]),
+    );
   return { arrays, names, length: rows.length };
 }
 
@@ -43,7 +47,8 @@ function rowsOf({ arrays }) {
   const rows = Array.from({ length }, (_, at) => ({
     context: arrays.history_context.data.subarray(at * width, (at + 1) * width),
   }));
-  for (const name of Object.keys(COLUMNS)) arrays[`history_${name}`].data.forEach((value, at) => (rows[at][name] = value));
+  for (const name of Object.keys(COLUMNS))
+    arrays[`history_${name}`].data.forEach((value, at) => (rows[at][name] = value));
   return rows;
 }
 

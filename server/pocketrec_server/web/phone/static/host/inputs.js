@@ -28,20 +28,34 @@ export function momentInputs({ at, time_s = null, utc_offset_s = 0, link_kbps, m
 }
 
 /** `trained` is the model's meta, which says whether known items may come again. */
-export function limitInputs({ radius_km, max_price, open_now = true, categories = [], exclude = [] }, catalogue, trained) {
+export function limitInputs(
+  { radius_km, max_price, open_now = true, categories = [], exclude = [] },
+  catalogue,
+  trained,
+) {
   return {
     radius_km: unlimited(radius_km),
     max_price: unlimited(max_price),
     open_now: scalar("bool", open_now),
-    category_wanted: byCategory(catalogue, !categories.length, categories.map((name) => [name, true])),
+    category_wanted: byCategory(
+      catalogue,
+      !categories.length,
+      categories.map((name) => [name, true]),
+    ),
     category_repeats: byCategory(catalogue, trained.repeats, Object.entries(trained.repeats_by_category)),
-    excluded: tensor("int64", exclude.map((item) => catalogue.index(item)).filter((index) => index !== null)),
+    excluded: tensor(
+      "int64",
+      exclude.map((item) => catalogue.index(item)).filter((index) => index !== null),
+    ),
   };
 }
 
 export function pageInputs({ tilt = {}, k, offset }, items) {
   return {
-    tilt: tensor("float32", CRITERIA.map((name) => (tilt[name] ?? 1) * (MATCH.includes(name) ? (tilt.match ?? 1) : 1))),
+    tilt: tensor(
+      "float32",
+      CRITERIA.map((name) => (tilt[name] ?? 1) * (MATCH.includes(name) ? (tilt.match ?? 1) : 1)),
+    ),
     page_start: tensor("int64", [Math.min(offset, items)]),
     page_end: tensor("int64", [Math.min(offset + k, items)]),
   };

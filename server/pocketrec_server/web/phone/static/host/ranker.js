@@ -16,7 +16,10 @@ export class Ranker {
   constructor(model, catalogue) {
     this.meta = model.meta;
     this.catalogue = new Catalogue(catalogue);
-    if (this.catalogue.length < this.meta.items || this.catalogue.fingerprint(this.meta.probes) !== this.meta.fingerprint) {
+    if (
+      this.catalogue.length < this.meta.items ||
+      this.catalogue.fingerprint(this.meta.probes) !== this.meta.fingerprint
+    ) {
       throw new ReleaseError("this catalogue does not hold the items that the model was trained on");
     }
     this.knownContext = new Set(this.meta.context_tokens);
@@ -30,7 +33,8 @@ export class Ranker {
    * oldest first, and `undone` those that it includes and that were taken back. An event is `{item, action, moment}`.
    */
   async person(profile, fresh = [], undone = []) {
-    if (profile && profile.meta.model !== this.meta.id) throw new ReleaseError("this profile was not made with this model");
+    if (profile && profile.meta.model !== this.meta.id)
+      throw new ReleaseError("this profile was not made with this model");
     this.#loaded ??= await this.graphs.run("load", this.#shipped);
     const own = history(profile, fresh, undone, this.catalogue);
     const weights = own.names.map((name) => this.contextWeights.get(name) ?? this.contextWeights.get(""));
@@ -107,7 +111,10 @@ class Person {
     const { catalogue, graphs, meta } = this.#ranker;
     if (view === "recommend") return { graph: end <= meta.head ? "rank" : "rank_all" };
     if (view === "tradeoffs") {
-      inputs.axes = tensor("int64", criteria.map((name) => AXES.indexOf(name)));
+      inputs.axes = tensor(
+        "int64",
+        criteria.map((name) => AXES.indexOf(name)),
+      );
       return { graph: view, axes: criteria };
     }
     if (view === "search") {
@@ -118,7 +125,8 @@ class Person {
       inputs.item = scalar("int64", index);
     }
     Object.assign(inputs, await graphs.run(view, inputs));
-    const relation = view === "search" ? `matches ${wording.quoted(text)}` : `is known to be like ${wording.quoted(item)}`;
+    const relation =
+      view === "search" ? `matches ${wording.quoted(text)}` : `is known to be like ${wording.quoted(item)}`;
     return { graph: "rank_related", relation };
   }
 

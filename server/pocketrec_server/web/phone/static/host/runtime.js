@@ -7,6 +7,9 @@ env.wasm.numThreads = 1;
 const OPTIONS = { graphOptimizationLevel: "disabled", logSeverityLevel: 4 };
 const NO_RUNTIME = "The app could not start its model. Close it, and open it again with a network.";
 
+/** The wasm did not load, which is no fault of a release. */
+export class NoRuntimeError extends Error {}
+
 // The runtime has one stack, and gives way in the middle of a run. So only one thing at a time may use it.
 let last = Promise.resolve();
 function inTurn(work) {
@@ -34,8 +37,7 @@ export class Graphs {
         const session = this.#sessions.get(name);
         return await session.run(Object.fromEntries(session.inputNames.map((input) => [input, offered[input]])));
       } catch (error) {
-        // That is no fault of the release, and must not count against it.
-        if (error.message?.startsWith("no available backend")) throw new Error(NO_RUNTIME, { cause: error });
+        if (error.message?.startsWith("no available backend")) throw new NoRuntimeError(NO_RUNTIME);
         throw new ReleaseError(`the graph ${name} of this release failed: ${error.message ?? error}`);
       }
     });

@@ -5,13 +5,23 @@ import { CRITERIA } from "./inputs.js";
 export const STRANGER =
   "A fallback list: nothing is known of this person yet, so it rests on what is popular, near and picked.";
 const OPEN_OF_HOURS = [null, true, false];
-const DAYPARTS = new Map([["midday", "at midday"], ["night", "at night"]]);
-const PLACES = new Map([["home", "from home"], ["work", "from work"], ["street", "when out"]]);
+const DAYPARTS = new Map([
+  ["midday", "at midday"],
+  ["night", "at night"],
+]);
+const PLACES = new Map([
+  ["home", "from home"],
+  ["work", "from work"],
+  ["street", "when out"],
+]);
 
 const [whole, tenths] = [0, 1].map(
   (digits) =>
-    new Intl.NumberFormat("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven" })
-      .format,
+    new Intl.NumberFormat("en-US", {
+      minimumFractionDigits: digits,
+      maximumFractionDigits: digits,
+      roundingMode: "halfEven",
+    }).format,
 );
 const known = (value) => (Number.isNaN(value) ? null : value);
 const named = (names, values) => Object.fromEntries(names.map((name, at) => [name, values[at]]));
@@ -23,7 +33,12 @@ export function lines(found, context, axes, names, catalogue, meta, fallback) {
     // A blank that ends in `_item` or `_term` names any output of the graph.
     const fill = (_, blank) => {
       if (blank === "distance") return distance(line.distance_km);
-      if (blank === "when") return when(names.filter((_, at) => line.usual_context[at]), context, line.usual_context.at(-1));
+      if (blank === "when")
+        return when(
+          names.filter((_, at) => line.usual_context[at]),
+          context,
+          line.usual_context.at(-1),
+        );
       return blank.endsWith("_item") ? catalogue.title(line[blank]) : catalogue.terms.at(line[blank]);
     };
     return {
@@ -67,7 +82,8 @@ export function when(usual, context, sameKindOfDay) {
       ? [`on ${day} ${daypart}s`]
       : [day && `on ${day}s`, daypart && (DAYPARTS.get(daypart) ?? `in the ${daypart}`)];
   const other = usual.find((name) => !["weekday", "daypart", "month"].includes(name));
-  if (other) phrases.push((other === "place" && PLACES.get(context.get(other))) || `when ${other} is ${context.get(other)}`);
+  if (other)
+    phrases.push((other === "place" && PLACES.get(context.get(other))) || `when ${other} is ${context.get(other)}`);
   return phrases.map((phrase) => phrase && ` ${phrase}`).join("");
 }
 
@@ -77,9 +93,11 @@ export function distance(km) {
 }
 
 export const quoted = (text) => (text.includes("'") ? `"${text}"` : `'${text}'`);
-export const unknownContext = (pair) => `A fallback list: the context ${pair} is new to this release, and was left out.`;
+export const unknownContext = (pair) =>
+  `A fallback list: the context ${pair} is new to this release, and was left out.`;
 export const unknownCategory = (name) => `The catalogue has no category ${quoted(name)}.`;
-export const thinned = (shown, size) => (shown < size ? [`An even spread of ${shown} of the ${whole(size)} trade-offs.`] : []);
+export const thinned = (shown, size) =>
+  shown < size ? [`An even spread of ${shown} of the ${whole(size)} trade-offs.`] : [];
 
 /** Why a list is short. `relation` says what its items have in common, where it is not the whole catalogue. */
 export function shortfall(counts, relation, meta) {
