@@ -20,7 +20,7 @@ from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import Outbox
 from pocketrec_agent.sync.farewell import ERASED, remind_server, was_erased, wipe
 from pocketrec_agent.sync.syncer import TICK_S, Syncer
-from pocketrec_agent.web.listener import start_page
+from pocketrec_agent.web.listener import PageListener
 from pocketrec_shared.errors import PocketRecError, ReleaseError
 from pocketrec_shared.sync.errors import ProtocolError
 from pocketrec_shared.sync.events import Json, data, sample_body
@@ -41,9 +41,8 @@ def run_service(settings: Settings, stop: threading.Event) -> None:
     if not try_acquire(service_lock, timeout_s=1):  # `status` takes it for a moment, to see whether it is free.
         raise AgentError(f"an agent is running on {settings.data_dir} already")
     try:
-        with Database(settings.data_dir) as database:
+        with Database(settings.data_dir) as database, PageListener(settings):
             database.set("connected", False)
-            start_page(settings)
             if settings.sensing.notify_every_s:
                 threading.Thread(target=notify_of_changes, args=[settings, stop], name="notify", daemon=True).start()
             while not stop.is_set():

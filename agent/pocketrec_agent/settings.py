@@ -39,14 +39,17 @@ class Settings:
     kiosk_idle_s: float = 120.0
     #: Of the touch page and the JSON API, on loopback. 0 is any free port.
     page_port: int = 8470
+    #: The page's process ends after this long with no request, and the next one starts it again.
+    page_rest_s: float = 300.0
     sync: SyncSettings = SyncSettings()
     sensing: SensingSettings = SensingSettings()  # noqa: RUF009 (it is frozen)
 
     def __post_init__(self) -> None:
         if not 0 <= self.page_port < 2**16:
             raise SettingsError("page_port is a number up to 65535")
-        if not 0 < self.kiosk_idle_s <= 86_400:
-            raise SettingsError("kiosk_idle_s must be above 0, and at most a day")
+        for name in ("kiosk_idle_s", "page_rest_s"):
+            if not 0 < getattr(self, name) <= 86_400:
+                raise SettingsError(f"the setting {name} must be above 0, and at most a day")
 
 
 def load_settings(data_dir: Path | None, environment: Mapping[str, str]) -> Settings:

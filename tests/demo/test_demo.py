@@ -29,6 +29,8 @@ def test_the_town_goes_round_the_whole_loop_and_leaves_nothing_behind(tmp_path):
                 output += line
             with urllib.request.urlopen(re.search(r"Console: (\S+)", output)[1].rstrip("/") + "/healthz") as answer:
                 assert answer.status == 200
+            with urllib.request.urlopen(re.search(r"Touch page of device 1: (\S+)", output)[1]) as answer:
+                assert b"touch.css" in answer.read()
             children = demo.children(recursive=True)
         finally:
             demo.terminate()

@@ -1,1 +1,1 @@
-"""The touch page and the JSON API, on loopback. `entrance` and `listener` load no Flask."""
+"""The touch page and the JSON API, on loopback. The service loads only `entrance` and `listener`."""

@@ -1,12 +1,13 @@
 """The Flask app: who may ask, the page's files, and errors as JSON."""
 
 import secrets
+import select
 import socket
 from typing import Any
 
 from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.exceptions import HTTPException
-from werkzeug.serving import WSGIRequestHandler, make_server
+from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 
 from pocketrec_agent.recommender import Recommender
 from pocketrec_agent.settings import Settings
@@ -38,10 +39,14 @@ class _Handler(WSGIRequestHandler):
 
 
 def serve(settings: Settings, listener: socket.socket) -> None:
+    """Returns when nobody has asked for a while. Whoever connects after that waits in the socket's queue."""
     port = listener.getsockname()[1]
     app = create_app(settings, port)
-    server = make_server(HOST, port, app, threaded=True, request_handler=_Handler, fd=listener.fileno())
-    server.serve_forever(poll_interval=3600)
+    server = ThreadedWSGIServer(HOST, port, app, _Handler, fd=listener.fileno())
+    server.daemon_threads = False  # So that closing waits for answers that are under way.
+    while select.select([server], [], [], settings.page_rest_s)[0]:
+        server.handle_request()
+    server.server_close()
 
 
 def create_app(settings: Settings, port: int) -> Flask:

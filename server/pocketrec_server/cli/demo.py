@@ -61,7 +61,7 @@ def demo(ctx: click.Context, folder: Path | None, once: bool, reading: ReadOptio
         if not once:
             _heading("The server and the devices keep running. Press Ctrl-C to stop them.")
             with suppress(KeyboardInterrupt):
-                for line in story.console():
+                for line in (story.touch_page(), *story.console()):
                     _say(line)
                 story.keep_serving()
 

@@ -62,6 +62,7 @@ class Story:
             # The agents look at no programs but the demo's own.
             sensing = {"LOCATION": location, "APPS_UNDER_PID": str(os.getpid())}
             settings = {f"POCKETREC_AGENT_SENSING_{name}": value for name, value in sensing.items()}
+            settings["POCKETREC_AGENT_PAGE_PORT"] = "0"
             folder = self._devices_dir / f"device-{number}"
             agent = Program("pocketrec_agent", folder, folder.with_suffix(".log"), settings)
             self._agents.append(self._stack.enter_context(agent))
@@ -120,6 +121,9 @@ class Story:
         self._say(
             f"Device 1 is back. Events that it had kept, and has now sent: {self._counts().device_events - before}."
         )
+
+    def touch_page(self) -> str:
+        return f"Touch page of device 1: {self._agents[0].run('page', '--wait=60').strip()}"
 
     def keep_serving(self) -> None:
         """Until the user interrupts it."""

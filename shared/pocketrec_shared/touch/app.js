@@ -43,6 +43,8 @@ function footnote({ release, sync, kiosk }) {
     release && count(release.items, "item"),
     sync?.connected ? "In touch with the server" : "Working offline",
     !kiosk && sync?.queued > 0 && `${sync.queued.toLocaleString("en")} to send`,
+    // Being out of reach is no trouble while there is a list.
+    (!release || (sync?.connected && !kiosk)) && sync?.problem,
     kiosk && "Your taps are anonymous",
   ];
   return h("p.facts", facts.map((words) => words && h("span", words)));

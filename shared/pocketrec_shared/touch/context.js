@@ -39,7 +39,7 @@ function summary(session) {
 function choice(session, name) {
   const [words, usual] = NAMES[name] ?? [label(name), ""];
   const sensed = session.status.moment.context[name];
-  const values = new Set([...usual.split(" "), session.context[name]].filter(Boolean));
+  const values = new Set([...usual.split(" ").filter((value) => value !== sensed), session.context[name]].filter(Boolean));
   const options = [
     [AS_SENSED, sensed ? `${label(sensed)} (sensed)` : "Not known"],
     ...[...values].map((value) => [value, label(value)]),

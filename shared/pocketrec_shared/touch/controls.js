@@ -5,7 +5,7 @@ import { icon, tile } from "./icons.js";
 import { closeSheets, sheet } from "./overlays.js";
 import { CRITERIA, distance, label } from "./words.js";
 
-const CHIPS = 10;
+const CHIPS = 8;
 const STEPS = [[0, "Ignore"], [0.5, "Less"], [1, "Usual"], [2, "More"], [4, "Most"]];
 const RADII_KM = [0.5, 1, 2, 5, 10, 25];
 

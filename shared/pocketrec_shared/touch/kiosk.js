@@ -22,6 +22,7 @@ export function watchVisitors(session, restart) {
   }
 
   function warn() {
+    warning?.close();
     const stay = button("primary", () => warning.close(), { autofocus: true }, "I am still here");
     warning = sheet("Still there?", h("p", "This screen is about to forget your choices."), h("div.row.ends", stay));
   }

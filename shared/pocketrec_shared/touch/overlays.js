@@ -8,13 +8,16 @@ const TOAST_MS = 10_000;
 
 /** Opens a modal dialog, and returns it. It is removed when it closes. */
 export function sheet(title, ...children) {
+  let pressedOutside = false;
   const close = button("round", () => dialog.close(), { "aria-label": "Close" }, icon("close"));
   const dialog = h(
     "dialog.sheet",
     {
       "aria-label": title,
       onclose: () => dialog.remove(),
-      onpointerdown: (event) => event.target === dialog && dialog.close(),
+      // Closing on the press would let the rest of the tap land on the page below.
+      onpointerdown: ({ target }) => (pressedOutside = target === dialog),
+      onclick: ({ target }) => pressedOutside && target === dialog && dialog.close(),
     },
     h("div.sheet-body", h("header", h("h2", { dir: "auto" }, title), close), children),
   );

@@ -38,7 +38,7 @@ export function privacy(session, { paused, sensors, zones }, changeSection) {
     h("p.muted", "Lists are made on this device. Your feedback goes to the server, with no more than you allow here."),
     paused
       ? h("div.offer", h("p", h("b", "Sensing is paused.")), button("primary", () => change(() => backend.resume()), { "data-key": "pause" }, "Resume"))
-      : h("div.row", pause("Pause for an hour", 60), pause("Pause until I resume", null)),
+      : h("div.row.ends", pause("Pause for an hour", 60), pause("Pause sensing", null)),
     sensors.map(sensor),
     h("h3", "Private zones"),
     h("p.muted", "From inside a zone, nothing about your location leaves."),

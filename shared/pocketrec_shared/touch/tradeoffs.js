@@ -3,7 +3,7 @@
 import { Cards } from "./cards.js";
 import { contextButton } from "./context.js";
 import { interests } from "./controls.js";
-import { chip, fill, h, prefersStillness } from "./dom.js";
+import { field, fill, h, prefersStillness, select } from "./dom.js";
 import { plot } from "./plot.js";
 import { distance, price } from "./words.js";
 
@@ -22,8 +22,9 @@ const PAIRS = [["match", "near"], ["match", "price"], ["match", "people"], ["peo
 
 export function tradeoffs(session) {
   const [moment, chips, cards] = [contextButton(session), interests(session), new Cards(session)];
-  const pairs = h("div.chips", { role: "group", "aria-label": "What to weigh" });
+  const pairs = h("div");
   const figure = h("figure");
+  const weighing = h("div.panel", pairs, figure);
   let wanted;
 
   function show({ item }) {
@@ -35,18 +36,23 @@ export function tradeoffs(session) {
   async function update() {
     moment.update();
     chips.update();
-    const { results: best } = await session.list({ view: "recommend", k: BACKGROUND });
+    // Or the closest of all, which is always a trade-off, would be of another kind.
+    const categories = session.interest ? [session.interest] : [];
+    const { results: best } = await session.list({ view: "recommend", categories, k: BACKGROUND });
     const varies = (axis) => axis === "match" || new Set(best.map(AXES[axis].value)).size > 1;
     const offered = PAIRS.filter((pair) => pair.every(varies));
     const criteria = offered.includes(wanted) ? wanted : (offered[0] ?? ["match", "people"]);
     const [up, across] = criteria.map((axis) => AXES[axis]);
-    const listing = await session.list({ view: "tradeoffs", criteria, k: POINTS });
+    const listing = await session.list({ view: "tradeoffs", criteria, categories, k: POINTS });
     const leftToRight = (result) => (across.value(result) ?? Infinity) * (across.words ? 1 : -1);
     const results = listing.results.toSorted((a, b) => leftToRight(a) - leftToRight(b));
     const others = best.filter(({ item }) => results.every((result) => result.item !== item));
-    const name = (pair) => `${AXES[pair[0]].name} or ${AXES[pair[1]].name.toLowerCase()}`;
+    const name = (pair) => `${AXES[pair[0]].name} and ${AXES[pair[1]].name.toLowerCase()}`;
     const both = `${up.name} and ${across.name}`.toLowerCase();
-    fill(pairs, offered.map((pair) => chip(name(pair), pair === criteria, () => ((wanted = pair), session.onChange()))));
+    const onchange = ({ target }) => ((wanted = offered[target.value]), session.onChange());
+    const choice = select(offered.map(name).map((words, at) => [at, words]), offered.indexOf(criteria), { onchange, "data-key": "pair" });
+    fill(pairs, offered.length > 1 && field("Weigh up", choice));
+    weighing.hidden = results.length === 0;
     fill(
       figure,
       results.length > 0 && [
@@ -59,7 +65,7 @@ export function tradeoffs(session) {
 
   return {
     title: "Trade-offs",
-    children: [moment.element, chips.element, h("div.columns.plotted", h("div.panel", pairs, figure), cards.element)],
+    children: [moment.element, chips.element, h("div.columns.plotted", weighing, cards.element)],
     update,
   };
 }
