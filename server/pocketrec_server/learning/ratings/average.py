@@ -55,5 +55,6 @@ class Average:
 
 
 def _gram_root(side: Array) -> Array:
-    gram = (side.T @ side).astype(np.float64)
+    side = side.astype(np.float64)  # Thousands of equal rows, as of unrated items, add up wrongly in 32 bits.
+    gram = side.T @ side
     return np.linalg.cholesky(gram + np.eye(len(gram)) * (1e-6 * np.trace(gram) + 1e-20))
