@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 
 from pocketrec_server.store import facts
 from pocketrec_server.store.database import Connection, take_turn
+from pocketrec_server.store.results import prune_results
 from pocketrec_server.store.schema import catalogues, models, profiles, releases
 from pocketrec_shared.errors import ReleaseError
 from pocketrec_shared.release.part import digest
@@ -164,6 +165,7 @@ def add_release(
     spared = [release.id for release in fallbacks(kept)[:2]]
     tainted = [each.id for each in kept if each.tainted and each.state != "current"]
     _drop(connection, releases.c.id.in_(tainted) | (releases.c.id.not_in(newest) & releases.c.id.not_in(spared)))
+    prune_results(connection, release_id)
     return release_id
 
 

@@ -13,6 +13,8 @@ from pocketrec_server.store.schema import devices, items, result_totals
 By = Literal["item", "device", "release"]
 #: The actions that count as choosing.
 CHOICES = ("choose", "like")
+#: The rows of older releases are pruned. Their sums stay.
+DETAILED_RELEASES = 100
 _detail = schema.results.c
 
 
@@ -44,6 +46,11 @@ def take_back(connection: Connection, device_id: str, item_id: int) -> None:
     own = _detail.device_id == device_id, _detail.item_id == item_id, _detail.chosen > 0
     if (release_id := connection.scalar(select(func.max(_detail.release_id)).where(*own))) is not None:
         count_results(connection, device_id, release_id, {}, {item_id: -1})
+
+
+def prune_results(connection: Connection, newest_release_id: int) -> None:
+    if newest_release_id > DETAILED_RELEASES:
+        connection.execute(delete(schema.results).where(_detail.release_id <= newest_release_id - DETAILED_RELEASES))
 
 
 def forget_devices(connection: Connection, device_ids: Sequence[str]) -> None:
