@@ -83,7 +83,7 @@ class Part:
             raise ReleaseError("not a PocketRec release file")
         start = _HEADER_START + int.from_bytes(plain[len(_MAGIC) : _HEADER_START], "little")
         try:
-            header = json.loads(plain[_HEADER_START:start])
+            header = json.loads(plain[_HEADER_START:start], parse_constant=int)  # `int` refuses NaN and Infinity.
             if header["format"] > FORMAT_VERSION:
                 raise ReleaseError(
                     f"this release has format {header['format']}, and this version of PocketRec reads up to "
@@ -93,6 +93,8 @@ class Part:
                 name: np.frombuffer(plain, dtype, math.prod(shape), start + offset).reshape(shape)
                 for name, (dtype, shape, offset) in header["arrays"].items()
             }
-            return cls(header["kind"], header["meta"], arrays)
+            if any(array.dtype.kind not in "biuf" for array in arrays.values()):
+                raise ValueError("an array is not of numbers")
+            return cls(header["kind"], {**header["meta"]}, arrays)
         except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
             raise ReleaseError(f"a release file is damaged ({error})") from error

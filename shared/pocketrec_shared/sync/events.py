@@ -166,11 +166,14 @@ def data(value: object) -> Json:
     if not isinstance(value, dict) or not _is_shallow(value, MAX_DATA_DEPTH):
         raise ProtocolError(f"data must be an object at most {MAX_DATA_DEPTH} levels deep")
     try:
-        size = len(to_json(value))
+        encoded = to_json(value)
     except (TypeError, ValueError) as error:
         raise ProtocolError(f"data must be JSON with finite numbers ({error})") from error
-    if size > MAX_DATA_BYTES:
+    if len(encoded) > MAX_DATA_BYTES:
         raise ProtocolError(f"data must be at most {MAX_DATA_BYTES} bytes")
+    if "\\u" in encoded:
+        unescaped = json.dumps(value, ensure_ascii=False).replace("\\\\", "").replace("\\u0000", "\0")
+        text(unescaped, "a name or value in the data", MAX_DATA_BYTES * 2)
     _number(value, "lat", 90)
     _number(value, "lon", 180)
     return value

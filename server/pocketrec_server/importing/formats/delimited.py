@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from pocketrec_server.importing.layouts import Layout
 #: Of two that fit equally well, the earlier is taken: decimal commas and titles put commas into any kind of file.
 _SEPARATORS = ("\t", "::", "|", ";", ",", " ")
 _TOP_CHARACTERS = 100_000
+_PIECE_CHARACTERS = 2**24
 _JOINER = "\0"
 
 
@@ -66,12 +67,22 @@ def _split_top(top: Sequence[str], separator: str) -> list[list[str]]:
     return [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
 
 
+def _pieces(text: str) -> Iterator[str]:
+    """Whole lines. To split text polars reserves 16 times its size in one block, which a small machine may refuse."""
+    start = 0
+    while (end := text.find("\n", start + _PIECE_CHARACTERS)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
+
+
 def _records(text: str, separator: str, first_line: int) -> pl.DataFrame:
     """Columns `line`, where a record starts, and `fields`."""
     if separator == " ":
         text = re.sub(r"(?m)^ +| +(?= )", "", text) if '"' not in text else text
-    lines = pl.Series("fields", [text]).str.split("\n").explode().to_frame().with_row_index("line", first_line)
-    records = lines.with_columns(pl.col("fields").str.split(separator))
+    pieces = [pl.Series("fields", [piece]).str.split("\n").explode() for piece in _pieces(text)]
+    lines = pl.concat(pieces).to_frame().with_row_index("line", first_line)
+    records = lines.with_columns(pl.concat([piece.str.split(separator) for piece in pieces]))
     if '"' not in text or separator == "::":
         return records
     if separator == "\t" and records.filter(lines["fields"] != "")["fields"].list.len().n_unique() == 1:
