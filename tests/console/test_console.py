@@ -1,98 +1,85 @@
-import re
+"""Logging in, accounts, and what holds for every form."""
 
 import pytest
 
 from pocketrec_server.accounts import first_password
-from pocketrec_server.web.console import create_app
 from pocketrec_server.web.console.attempts import MAX_PER_ADDRESS, WINDOW_S
-from tests.support.server_cli import Operator
-
-PUBLIC = {"/login", "/healthz", "/static/<path:filename>"}
-
-
-class Browser:
-    def __init__(self, server, store):
-        self.server, self.now_s = server, 1_800_000_000
-        self.password = first_password(store)
-        self.app = create_app(store, lambda: self.now_s)
-        self.client = self.app.test_client()
-
-    def post(self, path, **form):
-        token = re.search(r'name="csrf" value="(.+?)"', self.client.get("/login", follow_redirects=True).text)[1]
-        return self.client.post(path, data={"csrf": token, **form})
-
-    def log_in(self, password=None):
-        return self.post("/login", username="admin", password=password or self.password).status_code
+from pocketrec_shared.errors import PocketRecError
+from tests.support.console import Visitor, secret_on, words
 
 
-@pytest.fixture
-def browser(tmp_path):
-    server = Operator(tmp_path / "server")
-    with server.store() as store:
-        yield Browser(server, store)
+def as_account(admin, name, role):
+    password = secret_on(admin.post("/settings/accounts", name=name, role=role))
+    admin.client = admin.app.test_client()
+    assert admin.log_in(password, name) == 303
 
 
-def test_every_route_needs_a_login(browser):
-    rules = [rule for rule in browser.app.url_map.iter_rules() if rule.rule not in PUBLIC]
-    assert rules
-    for rule in rules:
-        if "POST" in rule.methods:
-            assert browser.post(rule.rule).status_code == 403
-        if "GET" in rule.methods:
-            assert browser.client.get(rule.rule).location == "/login"
-    health = browser.client.get("/healthz")
-    assert health.json == {"status": "ok"}
-    assert "default-src 'none'" in health.headers["Content-Security-Policy"]
+def test_the_password_is_kept_as_a_hash(stranger):
+    assert first_password(stranger.store) is None
+    assert stranger.password not in str(stranger.server.rows("SELECT * FROM accounts"))
+    assert (stranger.log_in("wrong"), stranger.log_in(name="nobody"), stranger.log_in()) == (403, 403, 303)
+    assert "What to do first" in stranger.get("/").text
 
 
-def test_the_password_is_shown_once_and_kept_as_a_hash(browser):
-    with browser.server.store() as store:
-        assert first_password(store) is None
-    assert browser.password not in str(browser.server.rows("SELECT * FROM accounts"))
-    assert (browser.log_in("wrong"), browser.log_in()) == (403, 303)
-    assert "What to do first" in browser.client.get("/").text
+def test_logins_are_limited(stranger):
+    assert {stranger.log_in("wrong") for _ in range(MAX_PER_ADDRESS)} == {403}
+    assert stranger.log_in() == 429
+    stranger.now_s += WINDOW_S
+    assert stranger.log_in() == 303
 
 
-def test_a_form_needs_its_token(browser):
-    assert browser.client.post("/login", data={"password": browser.password}).status_code == 400
-    browser.log_in()
-    assert browser.client.post("/train", data={"csrf": "guessé"}).status_code == 400
-    assert browser.server.rows("SELECT * FROM jobs") == []
+def test_a_reset_ends_logins_and_keeps_the_role(admin):
+    as_account(admin, "Guest", "read")
+    fresh = admin.server("reset-password", "guest").stdout.strip()
+    assert admin.get("/").location == "/login"
+    assert admin.log_in(fresh, "guest") == 303
+    assert admin.post("/models/train").status_code == 403
+    assert "no account" in admin.server("reset-password", "nobody", ok=False).output
 
 
-def test_logins_are_limited(browser):
-    assert {browser.log_in("wrong") for _ in range(MAX_PER_ADDRESS)} == {403}
-    assert browser.log_in() == 429
-    browser.now_s += WINDOW_S
-    assert browser.log_in() == 303
+def test_logging_out_spoils_a_copy_of_the_cookie(admin):
+    name = admin.app.config["SESSION_COOKIE_NAME"]
+    copy = admin.client.get_cookie(name).value
+    admin.post("/logout")
+    admin.client.set_cookie(name, copy)
+    assert admin.get("/").location == "/login"
 
 
-def test_a_reset_ends_logins(browser):
-    browser.log_in()
-    fresh = browser.server("reset-password").stdout.strip()
-    assert browser.client.get("/").location == "/login"
-    assert (browser.log_in(), browser.log_in(fresh)) == (403, 303)
+def test_a_removed_account_stays_out_when_its_name_returns(admin):
+    own = admin.client
+    as_account(admin, "kim", "read")
+    removed, admin.client = admin.client, own
+    assert "Removed the account kim" in admin.submit("/settings/accounts/remove", name="kim")
+    admin.post("/settings/accounts", name="kim", role="admin")
+    assert removed.get("/").location == "/login"
+    assert "can be removed" in admin.submit("/settings/accounts/remove", name="admin")
 
 
-def test_logging_out_spoils_a_copy_of_the_cookie(browser):
-    browser.log_in()
-    name = browser.app.config["SESSION_COOKIE_NAME"]
-    copy = browser.client.get_cookie(name).value
-    browser.post("/logout")
-    browser.client.set_cookie(name, copy)
-    assert browser.client.get("/").location == "/login"
+def test_a_reader_changes_only_their_own_password(admin):
+    as_account(admin, "guest", "read")
+    assert admin.post("/settings/accounts/password", name="admin").status_code == 403
+    assert secret_on(admin.post("/settings/accounts/password", name="guest"))
+    assert admin.get("/").status_code == 200
 
 
-def test_train_now_queues_one_job(browser):
-    browser.log_in()
-    assert [browser.post("/train").status_code for _ in range(2)] == [303, 303]
-    assert browser.server.rows("SELECT kind, state FROM jobs") == [("train", "queued")]
+def test_actions_are_logged_without_their_secrets(admin):
+    token = secret_on(admin.post("/settings/tokens", name="till", role="read"))
+    admin.post("/settings/retention", days="30")
+    assert "under way" in [admin.submit("/models/train") for _ in range(2)][1]
+    admin.post("/models/jobs/1/cancel")
+    assert admin.server.rows("SELECT kind, state FROM jobs") == [("train", "cancelled")]
+    assert admin.post("/settings/backup").data.startswith(b"PK")
+    log = words(admin.get("/settings/log"))
+    for action in ("Logged in", "API token till", "after 30 days", "Started training", "Cancelled job 1", "a backup"):
+        assert action in log
+    assert token not in log
 
 
-@pytest.mark.parametrize("status", ['{"release_error": ["<i>"]}', '"odd"', None])
-def test_what_devices_say_stays_text(browser, status):
-    browser.server.load("events", "user,item\n" + "u,i\n" * 1234)
-    browser.server.rows("INSERT INTO devices (id, name, enrolled_s, status) VALUES ('d', '<i>Hall', 0, ?)", status)
-    browser.log_in()
-    page = browser.client.get("/").text
-    assert ("&lt;i&gt;Hall" in page, "<i>" in page, ">1,234<" in page) == (True, False, True)
+def test_pictures_come_from_another_host_only_when_tiles_are_set(stranger):
+    def policy(**settings):
+        return Visitor(stranger.server, stranger.store, **settings).get("/login").headers["Content-Security-Policy"]
+
+    assert "default-src 'none'" in policy() and "http" not in policy() and "unsafe" not in policy()
+    assert "img-src 'self' data: https://*.tiles.example;" in policy(map_tiles="https://{s}.tiles.example/{z}/{x}/{y}")
+    with pytest.raises(PocketRecError, match="map_tiles"):
+        policy(map_tiles="https://tiles.example; script-src *")

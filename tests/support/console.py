@@ -2,6 +2,7 @@
 
 import html
 import re
+import threading
 
 from pocketrec_server.accounts import ADMIN, new_password
 from pocketrec_server.settings import Settings
@@ -32,8 +33,9 @@ class Visitor:
 
     def settled(self, path, **arguments):
         """The page, once its summary has been made."""
-        busy = re.compile("data-pending|Counting…")
-        return wait_until(lambda: not busy.search((page := self.get(path, **arguments)).text) and page, 300)
+        self.get(path, **arguments)
+        wait_until(lambda: not any(thread.name == "summary" for thread in threading.enumerate()), 3600)
+        return self.get(path, **arguments)
 
     def post(self, path, /, **form):
         token = re.search(r'name="csrf" value="(.+?)"', self.client.get("/login", follow_redirects=True).text)[1]

@@ -48,7 +48,7 @@ class Keeper:
             known = self._summaries.get(name, Summary())
             if known.stamp != stamp and not known.updating and time.monotonic() >= known.rests_until_s:
                 known = self._summaries[name] = replace(known, updating=True)
-                threading.Thread(target=self._make, args=(name, stamp, self._generation), daemon=True).start()
+                threading.Thread(None, self._make, "summary", (name, stamp, self._generation), daemon=True).start()
         return known
 
     def forget(self) -> None:

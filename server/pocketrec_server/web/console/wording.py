@@ -6,6 +6,7 @@ import time
 from pocketrec_server.web.console.forms import sentence
 
 _UNITS_S = {"day": 86_400, "hour": 3600, "minute": 60}
+_SUFFIXES = {"ms": " ms", "s": " s", "m": " m", "mb": " MB", "mhz": " MHz", "dbm": " dBm", "percent": "%"}
 
 
 def number(value: float) -> str:
@@ -51,13 +52,15 @@ def clock(time_s: int, utc_offset_s: int | None = None) -> str:
 
 
 def flattened(value: object, path: str = "") -> list[tuple[str, str]]:
-    """Any JSON as names and values, such as ("battery percent", "80")."""
+    """Any JSON as names and values, such as ("link delay", "12 ms")."""
     if isinstance(value, dict):
         return [pair for name, inner in value.items() for pair in flattened(inner, f"{path} {name}")]
     if isinstance(value, list):
         return [pair for at, inner in enumerate(value, 1) for pair in flattened(inner, f"{path} {at}")]
     text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
-    return [] if value is None else [(path.strip().replace("_", " "), text)]
+    name, _, ending = path.strip().rpartition("_")
+    name, text = (name, text + _SUFFIXES[ending]) if name and ending in _SUFFIXES else (path.strip(), text)
+    return [] if value is None else [(name.replace("_", " "), text)]
 
 
 def context_pairs(encoded: str | None) -> list[tuple[str, str]]:

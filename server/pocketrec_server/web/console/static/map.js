@@ -30,7 +30,7 @@ function drawNames(map, layer, places, marks) {
   let count = 0;
   for (const place of shown(places)) {
     const at = pixel(place);
-    if (at.y < 24 || taken.some((other) => Math.abs(other.x - at.x) < 125 && Math.abs(other.y - at.y) < 28)) continue;
+    if (at.y < 24 || at.x > map.getSize().x - 150 || taken.some((other) => Math.abs(other.x - at.x) < 125 && Math.abs(other.y - at.y) < 28)) continue;
     label(place.slice(0, 2), place[2], "place").addTo(layer);
     taken.push(at);
     if (++count === MOST_NAMES) break;
@@ -41,7 +41,7 @@ function drawMarks(map, marks) {
   for (const [lat, lon, text, tone, link, number] of marks) {
     const mark = number
       ? L.marker([lat, lon], { icon: L.divIcon({ className: `pin ${tone}`, html: asText(number), iconSize: [22, 22] }), zIndexOffset: 1000 - number, keyboard: false })
-      : L.circleMarker([lat, lon], { radius: marks.length > 300 ? 4 : 8, color: colour("card"), weight: 1.5, fillColor: colour(tone === "idle" ? "muted" : tone), fillOpacity: 1 });
+      : L.circleMarker([lat, lon], { radius: marks.length > 300 ? 4 : 8, color: colour("card"), weight: 1.5, fillColor: colour(`${tone}-fill`), fillOpacity: 1 });
     mark.bindTooltip(() => asText(text), { permanent: Boolean(link) && marks.length <= 25, direction: "top", offset: [0, -8] }).addTo(map);
     if (link) mark.on("click", () => location.assign(link));
   }
