@@ -65,7 +65,7 @@ def test_a_person_steers_their_list_with_no_server(device, page):
     tap(page, "Cafe")
     tap(page, "Tune")
     page.get_by_role("slider", name="Nearness").press("End")
-    page.get_by_role("button", name="Change").click()
+    page.get_by_role("button", name=re.compile("Change$")).click()
     page.get_by_label("Position").fill("north")
     tap(page, "Use this")
     expect(page.get_by_role("alert")).to_contain_text("latitude, longitude")

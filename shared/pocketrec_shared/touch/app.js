@@ -47,7 +47,10 @@ function footnote({ release, sync, kiosk }) {
     (!release || (sync?.connected && !kiosk)) && sync?.problem,
     kiosk && "Your taps are anonymous",
   ];
-  return h("p.facts", facts.map((words) => words && h("span", words)));
+  return h(
+    "p.facts",
+    facts.map((words) => words && h("span", words)),
+  );
 }
 
 /** What a list depends on, without the jitter of a position. */
@@ -79,7 +82,8 @@ export async function start(root, backend) {
     const [, name = "", ...rest] = location.hash.split("/");
     const tabs = TABS.filter(([path]) => !kiosk || path !== "settings");
     const tab = tabs.find(([path]) => path === name) ?? tabs[0];
-    const make = !release && tab[0] !== "settings" ? noRelease : name === "similar" && rest.length === 2 ? moreLike : tab[3];
+    const make =
+      !release && tab[0] !== "settings" ? noRelease : name === "similar" && rest.length === 2 ? moreLike : tab[3];
     view = make(session, ...rest.map(decodeURIComponent));
     frame = frameOf(session.status);
     const link = ([path, words, picture]) =>
@@ -91,7 +95,7 @@ export async function start(root, backend) {
     again.hidden = !kiosk;
     document.documentElement.classList.toggle("kiosk", kiosk);
     document.title = `${view.title} · PocketRec`;
-    if (moved) scrollTo(0, 0), heading.focus({ preventScroll: true });
+    if (moved) (scrollTo(0, 0), heading.focus({ preventScroll: true }));
     return draw();
   }
 
@@ -111,7 +115,9 @@ export async function start(root, backend) {
         overdue = false;
         [drawnMs, drawnFor] = [Date.now(), basis(session.status)];
         fill(footer, footnote(session.status));
-        await Promise.resolve().then(view.update).then(() => report(), report);
+        await Promise.resolve()
+          .then(view.update)
+          .then(() => report(), report);
       }
       main.querySelector("#results")?.setAttribute("aria-busy", false);
       drawing = null;

@@ -40,7 +40,10 @@ function facts(result) {
 }
 
 const reasons = (result) =>
-  h("ul.reasons", result.reasons.map((reason) => h("li", icon("check"), h("span", capital(reason)))));
+  h(
+    "ul.reasons",
+    result.reasons.map((reason) => h("li", icon("check"), h("span", capital(reason)))),
+  );
 
 function details(session, result) {
   const parts = Object.entries(result.parts).filter(([, part]) => Math.abs(part) >= 0.005);
@@ -80,8 +83,19 @@ function card(session, result, number) {
     h(
       "div.card-body",
       number ? h("span.tile.numbered", number) : tile(result.category ?? title),
-      h("div", h("h2", button("opener", () => details(session, result), opener, title)), facts(result)),
-      badges.length > 0 && h("p.badges", badges.map((badge) => h("span.badge", icon("spark"), badge))),
+      h(
+        "div",
+        h(
+          "h2",
+          button("opener", () => details(session, result), opener, title),
+        ),
+        facts(result),
+      ),
+      badges.length > 0 &&
+        h(
+          "p.badges",
+          badges.map((badge) => h("span.badge", icon("spark"), badge)),
+        ),
       reasons(result),
     ),
     h(
@@ -107,11 +121,15 @@ export class Cards {
     const cards = this.#cards;
     const before = new Map([...cards.children].map((each) => [each.dataset.item, [each.offsetLeft, each.offsetTop]]));
     const focusedAt = [...cards.children].findIndex((each) => each.contains(document.activeElement));
-    fill(cards, results.map((result, at) => card(this.session, result, numbered && at + 1)));
+    fill(
+      cards,
+      results.map((result, at) => card(this.session, result, numbered && at + 1)),
+    );
     if (focusedAt >= 0 && document.activeElement === cards) {
       (cards.children[focusedAt] ?? cards.lastChild)?.querySelector("button").focus({ preventScroll: true });
     }
-    if (before.size && !prefersStillness()) for (const each of cards.children) move(each, before.get(each.dataset.item));
+    if (before.size && !prefersStillness())
+      for (const each of cards.children) move(each, before.get(each.dataset.item));
     fill(
       this.#notes,
       results.length ? h("span.unseen", `${results.length} shown.`) : h("p.empty", "Nothing to suggest"),

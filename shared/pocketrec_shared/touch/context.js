@@ -39,9 +39,11 @@ function summary(session) {
 function choice(session, name) {
   const [words, usual] = NAMES[name] ?? [label(name), ""];
   const sensed = session.status.moment.context[name];
-  const values = new Set([...usual.split(" ").filter((value) => value !== sensed), session.context[name]].filter(Boolean));
+  const values = new Set(
+    [...usual.split(" ").filter((value) => value !== sensed), session.context[name]].filter(Boolean),
+  );
   const options = [
-    [AS_SENSED, sensed ? `${label(sensed)} (sensed)` : "Not known"],
+    [AS_SENSED, sensed ? label(sensed) : "Not known"],
     ...[...values].map((value) => [value, label(value)]),
     ...(sensed && !CLOCK.includes(name) ? [["", "Leave out"]] : []),
   ];
@@ -66,10 +68,16 @@ function open(session) {
   const sensedAt = moment.at ? `${position(moment.at)} (sensed)` : "Latitude, longitude";
   sheet(
     "Here and now",
-    h("p.muted", "The list is made for this moment. Change what is wrong, or plan ahead. Opening hours follow the clock."),
+    h(
+      "p.muted",
+      "The list is made for this moment. Change what is wrong, or plan ahead. Opening hours follow the clock.",
+    ),
     form(
       (values) => attempt(() => submit(values)),
-      h("div.pairs", [...(kiosk ? ALWAYS_ASKED : names)].map((name) => choice(session, name))),
+      h(
+        "div.pairs",
+        [...(kiosk ? ALWAYS_ASKED : names)].map((name) => choice(session, name)),
+      ),
       // What a visitor typed would reach the server, where it could name them.
       !kiosk && [
         field("Position", h("input", { name: "at", value: session.at?.join(", "), placeholder: sensedAt })),
@@ -79,7 +87,11 @@ function open(session) {
           field("Its value", h("input", { name: "value", placeholder: "rain", maxlength: 40 })),
         ),
       ],
-      h("div.row.ends", button("", () => use(undefined, {}), "As sensed"), h("button.primary", "Use this")),
+      h(
+        "div.row.ends",
+        button("", () => use(undefined, {}), "As sensed"),
+        h("button.primary", "Use this"),
+      ),
     ),
   );
 }

@@ -6,7 +6,13 @@ import { closeSheets, sheet } from "./overlays.js";
 import { CRITERIA, distance, label } from "./words.js";
 
 const CHIPS = 8;
-const STEPS = [[0, "Ignore"], [0.5, "Less"], [1, "Usual"], [2, "More"], [4, "Most"]];
+const STEPS = [
+  [0, "Ignore"],
+  [0.5, "Less"],
+  [1, "Usual"],
+  [2, "More"],
+  [4, "Most"],
+];
 const RADII_KM = [0.5, 1, 2, 5, 10, 25];
 
 /** Returns the row of chips, and a function that brings it up to date. */
@@ -22,7 +28,8 @@ export function interests(session) {
     const names = session.status.release.categories.map(({ name }) => name);
     const first = names.slice(0, CHIPS);
     if (session.interest && !first.includes(session.interest)) first.unshift(session.interest);
-    const all = () => sheet("All categories", h("div.chips", names.toSorted((a, b) => a.localeCompare(b)).map(chipFor)));
+    const all = () =>
+      sheet("All categories", h("div.chips", names.toSorted((a, b) => a.localeCompare(b)).map(chipFor)));
     element.hidden = names.length === 0;
     fill(
       element,
@@ -38,7 +45,9 @@ function slider(session, name) {
   const [title, meaning] = CRITERIA[name];
   const said = h("span.step", { "aria-hidden": true });
   const input = h("input", { type: "range", min: 0, max: STEPS.length - 1, "aria-label": `${title}: ${meaning}` });
-  input.addEventListener("input", () => session.keep({ tilt: { ...session.kept.tilt, [name]: STEPS[input.value][0] } }));
+  input.addEventListener("input", () =>
+    session.keep({ tilt: { ...session.kept.tilt, [name]: STEPS[input.value][0] } }),
+  );
   const update = () => {
     const step = STEPS.findIndex(([factor]) => factor === (session.kept.tilt[name] ?? 1));
     input.value = step;

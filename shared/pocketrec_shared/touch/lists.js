@@ -9,17 +9,24 @@ import { starterOffer } from "./starter.js";
 
 const PAGE = 12;
 const LONGEST = 96;
+/** Search goes by whole words, so it waits for a pause in the typing. */
+const TYPING_MS = 300;
 
 /** Cards, and a button for more of them. `ask` says which list. */
 function pagedList(session, ask) {
   const cards = new Cards(session);
   const more = button("more", () => ((k += PAGE), session.onChange()), { hidden: true }, "Show more");
-  const legend = h("p.legend", icon("spark"), "A standout: nothing above it is as good on match, people and nearness at once.");
+  const legend = h(
+    "p.legend",
+    icon("spark"),
+    "A standout: nothing above it is as good on match, people and nearness at once.",
+  );
   let [k, asked] = [PAGE, ""];
   const load = async () => {
     const now = JSON.stringify([ask(), session.interest]);
     if (now !== asked) [k, asked] = [PAGE, now];
     const listing = await session.list({ ...ask(), k });
+    if (ask().text && !listing.results.length) listing.notes.push("Search looks for whole words.");
     cards.draw(listing);
     more.hidden = listing.results.length < k || k >= LONGEST;
     legend.hidden = listing.results.length === 0;
@@ -35,6 +42,7 @@ export function forYou(session) {
     return text ? { view: "search", text } : { view: "recommend" };
   });
   const offer = h("div");
+  let typing;
   const search = h("input", {
     type: "search",
     value: session.text,
@@ -43,7 +51,12 @@ export function forYou(session) {
     maxlength: 200,
     autocomplete: "off",
     enterkeyhint: "search",
-    oninput: () => ((session.text = search.value), session.onChange()),
+    oninput() {
+      session.text = search.value;
+      list.elements[0].setAttribute("aria-busy", true);
+      clearTimeout(typing);
+      typing = setTimeout(session.onChange, TYPING_MS);
+    },
     // On a touch screen that puts the keyboard away.
     onkeydown: ({ key }) => key === "Enter" && matchMedia("(pointer: coarse)").matches && search.blur(),
   });

@@ -16,7 +16,9 @@ function scale(axis, results, from, to) {
   const place = (result) => {
     const value = axis.value(result);
     if (value === null) return to + 10;
-    return high > low ? from + ((to - from) * (spread(value) - spread(low))) / (spread(high) - spread(low)) : (from + to) / 2;
+    return high > low
+      ? from + ((to - from) * (spread(value) - spread(low))) / (spread(high) - spread(low))
+      : (from + to) / 2;
   };
   return { place, ends: axis.words && known.length ? [low, high].map(axis.words) : axis.ends };
 }
@@ -24,7 +26,10 @@ function scale(axis, results, from, to) {
 /** A spot for a point's number that covers no other. Above and to the left, the skyline leaves room. */
 function freeSpot([x, y], taken) {
   const spots = [17, 38, 59].flatMap((far) =>
-    [225, 270, 180, 315, 135, 45].map((turn) => [x + far * Math.cos((turn * Math.PI) / 180), y + far * Math.sin((turn * Math.PI) / 180)]),
+    [225, 270, 180, 315, 135, 45].map((turn) => [
+      x + far * Math.cos((turn * Math.PI) / 180),
+      y + far * Math.sin((turn * Math.PI) / 180),
+    ]),
   );
   const inside = ([sx, sy]) => sx > FRAME.left + BADGE && sx < WIDTH - BADGE && sy > BADGE && sy < FRAME.bottom - BADGE;
   const free = (spot) => taken.every(([tx, ty]) => Math.hypot(spot[0] - tx, spot[1] - ty) > 2 * BADGE);
@@ -54,10 +59,21 @@ export function plot(across, up, skyline, others, onPick) {
     );
   };
   const words = (text, anchor, along, sideways) =>
-    svg("text.axis", { "text-anchor": anchor, ...(sideways ? { transform: `translate(14 ${along}) rotate(-90)` } : { x: along, y: HEIGHT - 10 }) }, text);
+    svg(
+      "text.axis",
+      {
+        "text-anchor": anchor,
+        ...(sideways ? { transform: `translate(14 ${along}) rotate(-90)` } : { x: along, y: HEIGHT - 10 }),
+      },
+      text,
+    );
   return svg(
     "svg.plot",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${up.name} against ${across.name}, for the cards that follow` },
+    {
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      role: "img",
+      "aria-label": `${up.name} against ${across.name}, for the cards that follow`,
+    },
     svg("path.beaten", { d: `${stairs}V${FRAME.bottom}z` }),
     svg("path.frame", { d: `M${FRAME.left} 4V${FRAME.bottom}H${WIDTH}` }),
     others.map(point).map(([cx, cy]) => svg("circle.other", { cx, cy, r: 2.5 })),

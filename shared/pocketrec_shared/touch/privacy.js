@@ -24,20 +24,26 @@ export function privacy(session, { paused, sensors, zones }, changeSection) {
       h("p.muted", `Leaves this device: ${levels[level]}.`.replace("..", ".")),
     );
   };
-  const pause = (words, minutes) => button("", () => change(() => backend.pause(minutes)), { "data-key": "pause" }, words);
+  const pause = (words, minutes) =>
+    button("", () => change(() => backend.pause(minutes)), { "data-key": "pause" }, words);
   const zone = ({ name, at, radius_m }) =>
     entry(
       name,
       capital(`within ${distance(radius_m / 1000)} of ${position(at)}`),
       button("", () => change(() => backend.removeZone(name)), { "aria-label": `Remove ${name}` }, "Remove"),
     );
-  const addZone = async ({ name, at, radius }) => backend.addZone({ name, at: parsePosition(at), radius_m: Number(radius) });
+  const addZone = async ({ name, at, radius }) =>
+    backend.addZone({ name, at: parsePosition(at), radius_m: Number(radius) });
   const here = session.status.moment.at;
 
   return [
     h("p.muted", "Lists are made on this device. Your feedback goes to the server, with no more than you allow here."),
     paused
-      ? h("div.offer", h("p", h("b", "Sensing is paused.")), button("primary", () => change(() => backend.resume()), { "data-key": "pause" }, "Resume"))
+      ? h(
+          "div.offer",
+          h("p", h("b", "Sensing is paused.")),
+          button("primary", () => change(() => backend.resume()), { "data-key": "pause" }, "Resume"),
+        )
       : h("div.row.ends", pause("Pause for an hour", 60), pause("Pause sensing", null)),
     sensors.map(sensor),
     h("h3", "Private zones"),
@@ -48,11 +54,21 @@ export function privacy(session, { paused, sensors, zones }, changeSection) {
       h(
         "div.pairs",
         field("Name", h("input", { name: "name", required: true, maxlength: 60 })),
-        field("Radius", select(ZONE_RADII_M.map((m) => [m, distance(m / 1000)]), 300, { name: "radius" })),
+        field(
+          "Radius",
+          select(
+            ZONE_RADII_M.map((m) => [m, distance(m / 1000)]),
+            300,
+            { name: "radius" },
+          ),
+        ),
       ),
       h(
         "div.row.inline",
-        field("Centre", h("input", { name: "at", required: true, value: here && position(here), placeholder: "Latitude, longitude" })),
+        field(
+          "Centre",
+          h("input", { name: "at", required: true, value: here && position(here), placeholder: "Latitude, longitude" }),
+        ),
         h("button", { "data-key": "add zone" }, "Add zone"),
       ),
     ),

@@ -26,10 +26,25 @@ export function settings(session) {
   const sections = h(
     "div.stack",
     backend.panel?.(),
-    backend.privacy && section("Privacy", () => backend.privacy.get(), (...given) => privacy(session, ...given)),
+    backend.privacy &&
+      section(
+        "Privacy",
+        () => backend.privacy.get(),
+        (...given) => privacy(session, ...given),
+      ),
     status.user && [
-      backend.family && section("Family", () => backend.family.get(), (...given) => family(session, ...given)),
-      backend.ownData && section("Your data", () => backend.ownData.summary(), (summary) => ownData(session, summary)),
+      backend.family &&
+        section(
+          "Family",
+          () => backend.family.get(),
+          (...given) => family(session, ...given),
+        ),
+      backend.ownData &&
+        section(
+          "Your data",
+          () => backend.ownData.summary(),
+          (summary) => ownData(session, summary),
+        ),
     ],
   );
   return { title: "Settings", children: sections, update() {} };

@@ -29,7 +29,10 @@ export function askStarterQuestions(session) {
     return button("chip", flip, { "aria-pressed": false }, parts);
   };
   const questions = [
-    names.length > 1 && ["What do you enjoy?", () => names.map((name) => toggle(categories, name, tile(name), label(name)))],
+    names.length > 1 && [
+      "What do you enjoy?",
+      () => names.map((name) => toggle(categories, name, tile(name), label(name))),
+    ],
     [
       "Which of these sound good?",
       async () =>
@@ -40,10 +43,12 @@ export function askStarterQuestions(session) {
     session.position && [
       "How far would you go?",
       function choices() {
-        const pick = (words) => ({ currentTarget }) => {
-          reach = words;
-          fill(currentTarget.parentNode, choices());
-        };
+        const pick =
+          (words) =>
+          ({ currentTarget }) => {
+            reach = words;
+            fill(currentTarget.parentNode, choices());
+          };
         return Object.keys(REACH).map((words) => chip(words, words === reach, pick(words)));
       },
     ],
@@ -66,7 +71,10 @@ export function askStarterQuestions(session) {
       h("p.muted", `Question ${at + 1} of ${questions.length}`),
       heading,
       h("div.chips", { role: "group", "aria-label": question }, await answers()),
-      h("div.row.ends", button("primary", () => attempt(last ? finish : () => ask(at + 1)), last ? "Show my list" : "Next")),
+      h(
+        "div.row.ends",
+        button("primary", () => attempt(last ? finish : () => ask(at + 1)), last ? "Show my list" : "Next"),
+      ),
     );
     heading.focus();
   };

@@ -18,7 +18,13 @@ const AXES = {
   price: { name: "Price", value: (result) => result.price, words: price },
 };
 /** Up, then across. */
-const PAIRS = [["match", "near"], ["match", "price"], ["match", "people"], ["people", "near"], ["price", "near"]];
+const PAIRS = [
+  ["match", "near"],
+  ["match", "price"],
+  ["match", "people"],
+  ["people", "near"],
+  ["price", "near"],
+];
 
 export function tradeoffs(session) {
   const [moment, chips, cards] = [contextButton(session), interests(session), new Cards(session)];
@@ -50,7 +56,11 @@ export function tradeoffs(session) {
     const name = (pair) => `${AXES[pair[0]].name} and ${AXES[pair[1]].name.toLowerCase()}`;
     const both = `${up.name} and ${across.name}`.toLowerCase();
     const onchange = ({ target }) => ((wanted = offered[target.value]), session.onChange());
-    const choice = select(offered.map(name).map((words, at) => [at, words]), offered.indexOf(criteria), { onchange, "data-key": "pair" });
+    const choice = select(
+      offered.map(name).map((words, at) => [at, words]),
+      offered.indexOf(criteria),
+      { onchange, "data-key": "pair" },
+    );
     fill(pairs, offered.length > 1 && field("Weigh up", choice));
     weighing.hidden = results.length === 0;
     fill(
