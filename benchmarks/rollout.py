@@ -49,7 +49,7 @@ def updates(server, store):
         "change a price": lambda: server.load("items", "item,price\np7,12.5"),
         "rename a place": lambda: server.load("items", "item,title\np9,Quite another name"),
         "add a place": lambda: server.load("items", f"item,title,lat,lon\nnew,Corner bakery,{HERE[0]},{HERE[1]}"),
-        "a week's opening hours": lambda: publish_catalogue(store, int(time.time()) + 7 * 86_400),
+        "opening hours, three days on": lambda: publish_catalogue(store, int(time.time()) + 3 * 86_400),
     }
     for name, edit in edits.items():
         old = Part.from_shipped(newest())

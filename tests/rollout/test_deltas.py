@@ -39,6 +39,14 @@ def test_scattered_edits_that_move_everything_stay_small():
     assert len(delta) < len(new.shipped()) / 200
 
 
+def test_indices_that_were_renumbered_stay_small():
+    indices = np.random.default_rng(0).integers(0, 5000, 100_000, np.int32)
+    old, new = (Part("catalogue", {}, {"a": a}) for a in (indices, np.delete(indices + (indices > 99), [7, 50_000])))
+    delta = make_delta(old, new)
+    assert apply_delta(old, delta).plain() == new.plain()
+    assert len(delta) < len(new.shipped()) / 50
+
+
 def test_a_delta_on_the_wrong_base_is_refused():
     old = Part("catalogue", {}, {"a": np.arange(100), "b": np.arange(3)})
     delta = make_delta(old, replace(old, arrays=old.arrays | {"b": np.arange(4)}))

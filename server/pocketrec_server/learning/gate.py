@@ -80,7 +80,7 @@ class Gate:
         for user, item in zip(events.user[self.cases], events.item[self.cases], strict=True):
             known = [] if self._repeats or user == MISSING else crowd.liking[[user]].indices
             top = order[: _K + len(known)]
-            gains.append(_gain(next(iter(np.flatnonzero(top[~np.isin(top, known)] == item)), _K)))
+            gains.append(_gain(next(iter(np.flatnonzero(top[~np.isin(top, known)] == item).tolist()), _K)))
         return np.array(gains)
 
     def judge(self, candidate: Array, running: Array) -> Verdict:

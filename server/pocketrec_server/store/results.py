@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Integer, Select, Table, cast, delete, func, select
+from sqlalchemy import Integer, Select, Table, cast, delete, func, null, select
 
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection, upsert
@@ -71,7 +71,7 @@ def results(
     """The most shown first, or the newest release. `device` and `item` narrow it to one of each."""
     sums = _sums(by, device, item).subquery()
     order = [sums.c.key.desc()] if by == "release" else [sums.c.shown.desc(), sums.c.chosen.desc(), sums.c.key]
-    query: Select[Any] = select(sums.c.key, None)
+    query: Select[Any, Any] = select(sums.c.key, null())
     if by == "item":
         query = select(items.c.name, items.c.title).join_from(sums, items, items.c.id == sums.c.key)
     elif by == "device":

@@ -4,6 +4,7 @@ Each array is predicted from the earlier array of its name, in stretches that ma
 the prediction misses. That is nearly all zeros, which compress to almost nothing.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,14 @@ from pocketrec_shared.release.part import Part, digest
 Words = NDArray[Any]
 #: A stretch is found again by this many words. A power of two.
 _WINDOW = 16
+_FEW_MISSED = 200
+_COARSE = 128
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def make_delta(old: Part, new: Part) -> bytes:
-    layout, arrays = {}, {}
+    layout = {}
+    arrays: dict[str, Words] = {}
     for name, array in new.arrays.items():
         before, after = _words(old, name, array.dtype.name), _words(new, name, array.dtype.name)
         # Offsets that have all moved by the same amount are still alike in their steps.
@@ -28,9 +32,8 @@ def make_delta(old: Part, new: Part) -> bytes:
         if not np.array_equal(before, after):
             if stepwise:
                 before, after = _steps(before), _steps(after)
-            stretches = _stretches(before, after)
-            arrays[f"{name}/stretches"] = stretches
-            arrays[f"{name}/missed"] = after - _predicted(before, stretches, len(after))
+            best = min(_attempts(before, after), key=lambda found: len(Part(new.kind, {}, found).shipped()))
+            arrays |= {f"{name}/{role}": words for role, words in best.items()}
     return Part(new.kind, {"meta": new.meta, "layout": layout, "plain": digest(new.plain())}, arrays).shipped()
 
 
@@ -42,7 +45,9 @@ def apply_delta(old: Part, delta: bytes) -> Part:
             words = _words(old, name, dtype)
             if (missed := patch.arrays.get(f"{name}/missed")) is not None:
                 before = _steps(words) if stepwise else words
-                words = missed + _predicted(before, patch.arrays[f"{name}/stretches"], len(missed))
+                words = _predicted(before, patch.arrays[f"{name}/stretches"], len(missed))
+                renumbered = patch.arrays.get(f"{name}/renumbered")
+                words = words + missed + (0 if renumbered is None else renumbered[words])
                 words = np.cumsum(words, dtype=words.dtype) if stepwise else words
             arrays[name] = words.view(dtype).reshape(shape)
         new = Part(patch.kind, patch.meta["meta"], arrays)
@@ -51,6 +56,19 @@ def apply_delta(old: Part, delta: bytes) -> Part:
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ReleaseError(f"the update does not fit the {old.kind} that is here ({error})") from error
     raise ReleaseError(f"the updated {old.kind} does not match its hash")
+
+
+def _attempts(before: Words, after: Words) -> Iterator[dict[str, Words]]:
+    stretches = _stretches(before, after)
+    missed = after - _predicted(before, stretches, len(after))
+    yield {"stretches": stretches, "missed": missed}
+    if np.count_nonzero(missed) < _FEW_MISSED or not len(before) or before.max() > 4 * len(before):
+        return
+    # Indices into a list that has gained or lost an entry: each has changed a little, and equal ones alike.
+    for moved in (stretches, _stretches(before // _COARSE, after // _COARSE)):
+        predicted, renumbered = _predicted(before, moved, len(after)), np.zeros(int(before.max()) + 1, before.dtype)
+        renumbered[predicted] = after - predicted
+        yield {"stretches": moved, "renumbered": renumbered, "missed": after - predicted - renumbered[predicted]}
 
 
 def _words(part: Part, name: str, dtype: str) -> Words:
@@ -87,4 +105,5 @@ def _predicted(before: Words, stretches: Words, length: int) -> Words:
     if not len(before):
         return np.zeros(length, before.dtype)
     starts, shifts = stretches
-    return before.take(np.arange(length) + np.repeat(shifts, np.diff(starts, append=length)), mode="clip")
+    predicted: Words = before.take(np.arange(length) + np.repeat(shifts, np.diff(starts, append=length)), mode="clip")
+    return predicted

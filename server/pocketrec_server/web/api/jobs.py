@@ -76,7 +76,9 @@ def train(call: Call, asked: Training) -> Json:
     settings = orders.training_order(call.connection, None, None) | asked.model_dump(
         exclude_unset=True, exclude={"stage"}
     )
-    return vars(orders.queue_training(call.connection, call.now_s, settings, asked.stage and asked.stage.checked()))
+    return vars(
+        orders.queue_training(call.connection, call.now_s, settings, asked.stage.checked() if asked.stage else None)
+    )
 
 
 @endpoint("POST", "/jobs/evaluate", Evaluation, gives=Job, status=HTTPStatus.ACCEPTED)

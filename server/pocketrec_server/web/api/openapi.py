@@ -19,7 +19,11 @@ _MODE: JsonSchemaMode = "validation"
 
 def describe(sections: Sequence[Endpoints], prefix: str) -> Json:
     endpoints = [(section.tag, endpoint) for section in sections for endpoint in section.declared]
-    shapes = [Problem, *(each.gives for _, each in endpoints), *(each.takes for _, each in endpoints if each.has_body)]
+    shapes: list[type[Shape]] = [
+        Problem,
+        *(each.gives for _, each in endpoints),
+        *(each.takes for _, each in endpoints if each.has_body),
+    ]
     refs, schemas = models_json_schema(
         [(shape, _MODE) for shape in shapes], ref_template="#/components/schemas/{model}"
     )
