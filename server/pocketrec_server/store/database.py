@@ -1,8 +1,9 @@
 """Opening the database, and its two kinds of transaction."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any, Self
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, make_url, select, text
@@ -12,13 +13,14 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from pocketrec_server.settings import Settings
 from pocketrec_shared.errors import PocketRecError
 
-__all__ = ["ConflictError", "Connection", "DamagedError", "Store", "StoreError", "take_turn", "upsert"]
+__all__ = ["ConflictError", "Connection", "DamagedError", "Store", "StoreError", "add_counts", "take_turn", "upsert"]
 
 SCHEMA_VERSION = "0001"
 FILE = "pocketrec.db"
 #: How long a writer waits for another, such as a large import.
 BUSY_TIMEOUT_S = 120
 _ADVISORY_LOCK = 0x504B5452
+_ON_POSTGRESQL: dict[str, Any] = {"isolation_level": "READ COMMITTED"}
 
 
 class StoreError(PocketRecError):
@@ -42,7 +44,9 @@ class Store:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             url = database_url(settings)
-            self._engine = create_engine(url, max_overflow=64)
+            self._engine = create_engine(
+                url, max_overflow=64, **(_ON_POSTGRESQL if is_postgresql(settings.database_url) else {})
+            )
         except ImportError as error:
             raise StoreError(f"database_url needs a driver: install the extra `postgresql` ({error})") from error
         except (ArgumentError, ValueError) as error:
@@ -65,7 +69,7 @@ class Store:
         Writers take turns on either database, so what one has read stays true. On PostgreSQL a `concurrent` one does
         not: it locks the rows that it depends on, and is ready for a `ConflictError`.
         """
-        with self._transaction("BEGIN IMMEDIATE", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED") as connection:
+        with self._transaction("BEGIN IMMEDIATE", None) as connection:
             if not concurrent:
                 take_turn(connection)
             yield connection
@@ -100,10 +104,11 @@ class Store:
         self.close()
 
     @contextmanager
-    def _transaction(self, on_sqlite: str, on_postgresql: str) -> Iterator[Connection]:
+    def _transaction(self, on_sqlite: str, on_postgresql: str | None) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
-                connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgresql)
+                if opening := on_sqlite if self.is_sqlite else on_postgresql:
+                    connection.exec_driver_sql(opening)
                 yield connection
         except IntegrityError:
             raise  # A fault of ours, which deserves its traceback.
@@ -141,7 +146,25 @@ def take_turn(connection: Connection) -> None:
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`, on either database."""
-    if connection.dialect.name == "sqlite":
+    return _upsert(connection.dialect.name, table)
+
+
+def add_counts(
+    connection: Connection, table: Table, counts: tuple[str, ...], rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """Inserts each row or, where its key is there already, adds to those columns."""
+    connection.execute(_summing(connection.dialect.name, table, counts), rows)
+
+
+@cache
+def _summing(dialect: str, table: Table, counts: tuple[str, ...]) -> sqlite.Insert:
+    insert = _upsert(dialect, table)
+    sums = {name: table.c[name] + insert.excluded[name] for name in counts}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=sums)
+
+
+def _upsert(dialect: str, table: Table) -> sqlite.Insert:
+    if dialect == "sqlite":
         return sqlite.insert(table)
     from sqlalchemy.dialects import postgresql
 

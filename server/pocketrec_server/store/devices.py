@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 from zoneinfo import available_timezones
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from pocketrec_server.store.database import Connection
 from pocketrec_server.store.ledger import Kind, subjects
@@ -110,8 +110,13 @@ def add_device(connection: Connection, invite: Invite, device_id: str, certifica
 
 def active_device(connection: Connection, device_id: str) -> Device | None:
     """None for a device that is revoked or unknown."""
-    found = _devices(connection, devices.c.id == device_id, devices.c.revoked_s.is_(None))
-    return found[0] if found else None
+    row = connection.execute(_ACTIVE, {"device": device_id}).mappings().first()
+    return None if row is None else Device(**row)
+
+
+def update_device(connection: Connection, device_id: str, values: Mapping[str, Any]) -> None:
+    """This also locks the device's row, so that two workers take turns over it."""
+    connection.execute(_UPDATE, {"device": device_id, **values})
 
 
 def find_device(connection: Connection, device_id: str) -> Device | None:
@@ -171,6 +176,10 @@ DEVICES = (
     .select_from(devices.outerjoin(users))
     .order_by(devices.c.enrolled_s, devices.c.id)
 )
+# Every message of a device runs these, and building a statement takes longer than running it.
+IS_DEVICE = devices.c.id == bindparam("device")
+_ACTIVE = DEVICES.where(IS_DEVICE, devices.c.revoked_s.is_(None))
+_UPDATE = devices.update().where(IS_DEVICE)
 
 
 def _whole(value: object) -> int | None:

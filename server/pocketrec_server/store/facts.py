@@ -2,7 +2,7 @@
 
 import secrets
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from pocketrec_server.store.database import Connection, upsert
 from pocketrec_server.store.schema import facts
@@ -15,9 +15,11 @@ CATALOGUE_STAMP = "catalogue_stamp"
 WITHDRAWALS = "withdrawals"
 COOKIE_KEY = "cookie_key"
 
+_VALUE = select(facts.c.value).where(facts.c.name == bindparam("name"))
+
 
 def fact(connection: Connection, name: str) -> str | None:
-    value: str | None = connection.scalar(select(facts.c.value).where(facts.c.name == name))
+    value: str | None = connection.scalar(_VALUE, {"name": name})
     return value
 
 

@@ -4,32 +4,32 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
-from pocketrec_server.store import releases, rollouts
+from pocketrec_server.store import releases, rollouts, schema
 from pocketrec_server.store.database import Connection
-from pocketrec_server.store.devices import Device
-from pocketrec_server.store.schema import devices
+from pocketrec_server.store.devices import IS_DEVICE, Device, update_device
 from pocketrec_shared.sync.events import MAX_NAME_CHARS, text
 
 _KEPT_BOOTS = 8
 _MAX_ERROR_CHARS = 1000
+_BOOTS = select(schema.devices.c.boots).where(IS_DEVICE)
+_RELEASES_OF = select(schema.releases.c.id).join(schema.models).where(schema.models.c.digest == bindparam("model"))
 
 
 def note_status(connection: Connection, device: Device, status: Mapping[str, Any], now_s: int) -> None:
     model, failure = _model_in(status, "release"), status.get("release_failed")
     failed_model = _model_in(status, "release_failed")
     values = {"status": status, "running_model": model, "last_seen_s": now_s, "edited_s": None}
-    offered = rollouts.release_for(connection, device) if model or failed_model else None
-    if offered and offered.model.digest == model:  # Two trainings on equal data give equal files.
+    # Two trainings on equal data give equal files. Only then, or on a failure, does it matter what is on offer.
+    same = connection.scalars(_RELEASES_OF, {"model": model}).all() if model else []
+    offered = rollouts.release_for(connection, device) if len(same) > 1 or failed_model else None
+    if offered and offered.model.digest == model:
         values["running_release"] = offered.id
-    elif model != device.running_model:
-        same = (release.id for release in releases.kept_releases(connection) if release.model.digest == model)
-        values["running_release"] = next(same, None)
+    elif model != device.running_model or len(same) == 1:
+        values["running_release"] = max(same, default=None)
     values["troubled"] = bool(replace(device, status=status).faults)
-    connection.execute(
-        devices.update().where(devices.c.id == device.id).values(values | _boots(connection, device, status, now_s))
-    )
+    update_device(connection, device.id, values | _boots(connection, device, status, now_s))
 
     # With the model that it runs anyway, the fault is the catalogue's. And a failure from before an operator's latest
     # step is about to be tried again.
@@ -50,7 +50,7 @@ def _boots(connection: Connection, device: Device, status: Mapping[str, Any], no
     if status.get("boot") is None:
         return {}
     boot = text(status["boot"], "the boot", MAX_NAME_CHARS)
-    boots = connection.scalar(select(devices.c.boots).where(devices.c.id == device.id)) or []
+    boots = connection.scalar(_BOOTS, {"device": device.id}) or []
     if boots[-1:] == [boot]:
         return {}
     latest = {"boots": [*(other for other in boots if other != boot), boot][-_KEPT_BOOTS:]}

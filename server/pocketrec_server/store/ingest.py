@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from sqlalchemy import delete, or_, select
+from sqlalchemy import Integer, bindparam, delete, or_, select
 
 from pocketrec_server.store.database import Connection, upsert
-from pocketrec_server.store.devices import Device
+from pocketrec_server.store.devices import IS_DEVICE, Device, update_device
 from pocketrec_server.store.events import count_arrivals, encode_context
 from pocketrec_server.store.names import ensure_items, known_items
 from pocketrec_server.store.results import CHOICES, count_results, take_back
@@ -22,6 +22,25 @@ MAX_QUARANTINED_CHARS = 2000
 MAX_CONTEXT_NAMES_PER_DEVICE = 64
 AnEvent = TypeVar("AnEvent", bound=Event)
 
+# Built once, as most batches run them.
+_CONTEXT_NAMES = select(devices.c.context_names).where(IS_DEVICE)
+_EARLY_UNDOS = select(undos.c.seq).where(
+    undos.c.device_id.in_(bindparam("holders")), undos.c.outbox == bindparam("outbox")
+)
+_RECEIPTS = (
+    select(*receipts.c["device_id", "first", "last"])
+    .join(devices)
+    .where(
+        receipts.c.outbox == bindparam("outbox"),
+        devices.c.user_id.is_not_distinct_from(bindparam("user", type_=Integer)),
+    )
+    .order_by(receipts.c.first)
+)
+_DROP_RECEIPTS = delete(receipts).where(
+    *(receipts.c[name] == bindparam(name) for name in ("device_id", "outbox")),
+    receipts.c.first.in_(bindparam("firsts")),
+)
+
 
 def store_batch(
     connection: Connection,
@@ -32,8 +51,7 @@ def store_batch(
     now_s: int,
 ) -> None:
     """`invalid` holds the sequence number, the reason and the text of each event that goes to quarantine."""
-    # This also locks the device's row, so that two workers take turns over it.
-    connection.execute(devices.update().where(devices.c.id == device.id).values(last_seen_s=now_s))
+    update_device(connection, device.id, {"last_seen_s": now_s})
     known = _receipts(connection, device, batch.outbox)
     holders = {device.id, *(holder for holder, _, _ in known)}
     overlaps = [(first, last) for _, first, last in known if first <= batch.last and last >= batch.first]
@@ -79,19 +97,17 @@ def put_in_quarantine(connection: Connection, device_id: str, entries: Sequence[
 
 def _receipts(connection: Connection, device: Device, outbox: str) -> Sequence[tuple[str, int, int]]:
     """An outbox outlives a certificate when its owner joins again, so receipts count across that person's devices."""
-    query = select(receipts.c.device_id, receipts.c.first, receipts.c.last).join(devices).order_by(receipts.c.first)
-    own = receipts.c.outbox == outbox, devices.c.user_id.is_not_distinct_from(device.user_id)
-    return connection.execute(query.where(*own)).all()
+    return connection.execute(_RECEIPTS, {"outbox": outbox, "user": device.user_id}).all()
 
 
 def _drop_excess_context(connection: Connection, device: Device, feedback: Sequence[FeedbackEvent], now_s: int) -> None:
     """The events stay. Only the names that are too many go from them, with a note in the quarantine."""
     if not (named := dict.fromkeys(name for event in feedback for name in event.context)):
         return
-    known = connection.scalar(select(devices.c.context_names).where(devices.c.id == device.id)) or []
+    known = connection.scalar(_CONTEXT_NAMES, {"device": device.id}) or []
     allowed = list(dict.fromkeys([*known, *named]))[:MAX_CONTEXT_NAMES_PER_DEVICE]
     if allowed != known:
-        connection.execute(devices.update().where(devices.c.id == device.id).values(context_names=allowed))
+        update_device(connection, device.id, {"context_names": allowed})
     if excess := named.keys() - allowed:
         for event in feedback:
             event.context = {name: value for name, value in event.context.items() if name not in excess}
@@ -103,8 +119,7 @@ def _add_feedback(
     connection: Connection, device: Device, outbox: str, holders: set[str], feedback: Sequence[FeedbackEvent]
 ) -> int:
     if feedback:
-        waiting = select(undos.c.seq).where(undos.c.device_id.in_(holders), undos.c.outbox == outbox)
-        undone = set(connection.scalars(waiting))
+        undone = set(connection.scalars(_EARLY_UNDOS, {"holders": list(holders), "outbox": outbox}))
         feedback = [event for event in feedback if event.seq not in undone]
     if not feedback:
         return 0
@@ -187,7 +202,8 @@ def _add_receipt(connection: Connection, device: Device, batch: Batch, own: Sequ
     touching = [(first, last) for first, last in own if first <= batch.last + 1 and last >= batch.first - 1]
     firsts, lasts = zip(*touching, (batch.first, batch.last), strict=True)
     key = {"device_id": device.id, "outbox": batch.outbox}
-    connection.execute(delete(receipts).filter_by(**key).where(receipts.c.first.in_(firsts)))
+    if touching:
+        connection.execute(_DROP_RECEIPTS, key | {"firsts": firsts})
     connection.execute(receipts.insert(), key | {"first": min(firsts), "last": max(lasts)})
 
 

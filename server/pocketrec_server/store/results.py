@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Integer, Select, Table, cast, delete, func, null, select
+from sqlalchemy import Integer, Select, cast, delete, func, null, select
 
 from pocketrec_server.store import schema
-from pocketrec_server.store.database import Connection, upsert
+from pocketrec_server.store.database import Connection, add_counts
 from pocketrec_server.store.schema import devices, items, result_totals
 
 By = Literal["item", "device", "release"]
@@ -16,6 +16,7 @@ CHOICES = ("choose", "like")
 #: The rows of older releases are pruned. Their sums stay.
 DETAILED_RELEASES = 100
 _detail = schema.results.c
+_COUNTS = "shown", "chosen"
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,12 @@ def count_results(
     if not counts:
         return
     where = {"device_id": device_id, "release_id": release_id}
-    _add(connection, schema.results, [where | {"item_id": item} | both for item, both in counts.items()])
+    add_counts(connection, schema.results, _COUNTS, [where | {"item_id": item} | both for item, both in counts.items()])
     sums = {"shown": sum(shown.values()), "chosen": sum(chosen.values())}
     totals = [("device", device_id, sums), ("release", release_id, sums), *(("item", *pair) for pair in counts.items())]
-    _add(connection, result_totals, [{"kind": kind, "key": str(key)} | both for kind, key, both in totals])
+    add_counts(
+        connection, result_totals, _COUNTS, [{"kind": kind, "key": str(key)} | both for kind, key, both in totals]
+    )
 
 
 def take_back(connection: Connection, device_id: str, item_id: int) -> None:
@@ -104,9 +107,3 @@ def _sums(by: By, device: str | None, item: str | None) -> Select[Any]:
     if item is not None:
         query = query.where(_detail.item_id == select(items.c.id).where(items.c.name == item).scalar_subquery())
     return query.group_by(column)
-
-
-def _add(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    insert = upsert(connection, table)
-    sums = {name: table.c[name] + insert.excluded[name] for name in ("shown", "chosen")}
-    connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=sums), rows)

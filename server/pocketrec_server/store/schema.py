@@ -204,6 +204,7 @@ receipts = Table(
     *_outbox_key(),
     Column("first", BigInteger, primary_key=True),
     Column("last", BigInteger, nullable=False),
+    Index("ix_receipts_outbox", "outbox"),
 )
 
 # An undo deletes its event. One that overtakes its event leaves that event's key here.

@@ -324,6 +324,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["device_id"], ["devices.id"], name="fk_receipts_device_id"),
         sa.PrimaryKeyConstraint("device_id", "outbox", "first", name="pk_receipts"),
     )
+    op.create_index("ix_receipts_outbox", "receipts", ["outbox"], unique=False)
     op.create_table(
         "samples",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
