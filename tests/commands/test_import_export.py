@@ -44,7 +44,7 @@ def test_items_keep_their_index_and_the_columns_that_a_file_lacks(server):
     assert "2 read, 1 added, 1 updated" in server.load("items", "item,title,price\nNA,New,2\n007,Bond,3\n")
     assert "0 added, 1 updated, 1 already there" in server.load("items", "item,price\nNA,2\n007,\n")
     expected = [(0, "7", None, None), (1, "007", "Bond", None), (2, "NA", "New", 2)]
-    assert server.rows("SELECT id, name, title, price FROM items") == expected
+    assert server.rows("SELECT id, name, title, price FROM items ORDER BY id") == expected
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_trust_and_tags(server):
     assert "3 read, 2 added, 0 already there, 1 left out" in server.load("trust", "user,trusted\na,b\nb,a\na,a")
     assert "0 added, 1 updated, 1 already there" in server.load("trust", "user,trusted,weight\na,b,1\nb,a,0.5")
     assert "2 read, 1 added, 1 already there" in server.load("tags", "user,item,tag\na,i,Jazz\na,i,jazz")
-    server.rows("UPDATE users SET shares = 0 WHERE name = 'a'")
+    server.rows("UPDATE users SET shares = FALSE WHERE name = 'a'")
     with server.store() as store:
         trust = stored_dataset(store).trust
     assert (trust.weight.tolist(), trust.shared.tolist()) == ([1, 0.5], [True, False])

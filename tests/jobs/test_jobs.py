@@ -62,7 +62,7 @@ def workers():
 
 
 def release_ids(server):
-    return [number for (number,) in server.rows("SELECT id FROM releases")]
+    return [number for (number,) in server.rows("SELECT id FROM releases ORDER BY id")]
 
 
 def test_a_killed_job_and_a_failed_one_harm_nothing(server, store):

@@ -154,6 +154,7 @@ def test_no_field_can_make_the_app_drop_or_repeat_a_message(phone, kind, fields)
     phone.at(CAFE, 0, _type=kind, **fields)
 
 
+@pytest.mark.own_engines
 def test_a_passing_fault_gets_503_and_only_a_wrong_or_revoked_login_401(phone, server, monkeypatch):
     device, password = phone.login
     for login in (None, (device, "wrong"), ("\0", password), ("other", password)):

@@ -67,13 +67,13 @@ def test_after_the_loss_of_the_whole_folder_the_devices_remember(server, agent_o
     server("restore", tmp_path / "old.zip")
     server.start()
 
-    assert "u3" in people(server) and not server.rows("SELECT id FROM devices WHERE revoked_s")
+    assert "u3" in people(server) and not server.rows("SELECT id FROM devices WHERE revoked_s > 0")
     faithful("sync")
     erased("sync", ok=False)
     revoked("sync", ok=False)
     assert server.items_from(faithful) == ["i0"]
     assert "u3" not in people(server)
-    assert server.rows("SELECT id FROM devices WHERE revoked_s") == [(revoked_id,)]
+    assert server.rows("SELECT id FROM devices WHERE revoked_s > 0") == [(revoked_id,)]
 
 
 def test_the_ledger_outlives_a_damaged_database_and_a_copy_put_back_by_hand(server, tmp_path):

@@ -29,7 +29,7 @@ def test_old_samples_and_positions_expire_but_not_the_choices_or_what_a_kiosk_la
     def left(device):
         samples = server.rows("SELECT value ->> 'days' FROM samples WHERE device_id = ? ORDER BY id", device)
         events = server.rows("SELECT lon FROM events WHERE device_id = ? AND context IS NOT NULL ORDER BY seq", device)
-        return [days for (days,) in samples], [lon for (lon,) in events]
+        return [int(days) for (days,) in samples], [lon for (lon,) in events]
 
     server.start()
     wait_until(lambda: left(person) == ([40], [None, None, 40]))

@@ -15,6 +15,8 @@ import pytest
 
 from tests.support.fleet import Server, free_ports, wait_until
 
+_MEMORY = Path("/dev/shm")
+
 
 def _program(name, *folders):
     """Without it the test skips, or fails in CI."""
@@ -67,7 +69,9 @@ class Postgres:
     def __init__(self, *, durable=False):
         """One that is not `durable` never syncs to disk, which only a power cut could tell."""
         self._bin = Path(_program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))).parent
-        self._folder, self._numbers = Path(tempfile.mkdtemp(prefix="pocketrec-postgres-")), count()
+        in_memory = not durable and _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 4 << 30
+        self._folder = Path(tempfile.mkdtemp(prefix="pocketrec-postgres-", dir=_MEMORY if in_memory else None))
+        self._numbers = count()
         self._as_user = {"cwd": self._folder} | ({"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {})
         if "user" in self._as_user:
             shutil.chown(self._folder, "nobody")
@@ -112,10 +116,12 @@ class Postgres:
 
 
 def rows(url, sql, *parameters):
-    """Runs one statement, with `?` for each parameter as in SQLite."""
+    """Runs one statement, with `?` for each parameter and JSON as text, as in SQLite."""
     import psycopg
+    from psycopg.types.string import TextLoader
 
     with psycopg.connect(url, autocommit=True) as connection:
+        connection.adapters.register_loader("json", TextLoader)
         cursor = connection.execute(sql.replace("?", "%s"), parameters or None)
         return cursor.fetchall() if cursor.description else []
 
