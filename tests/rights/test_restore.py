@@ -1,6 +1,8 @@
 import shutil
 import time
 
+import pytest
+
 from pocketrec_server.store.releases import current_release
 from tests.support.fleet import wait_until
 from tests.support.server_cli import Operator
@@ -76,6 +78,7 @@ def test_after_the_loss_of_the_whole_folder_the_devices_remember(server, agent_o
     assert server.rows("SELECT id FROM devices WHERE revoked_s > 0") == [(revoked_id,)]
 
 
+@pytest.mark.own_engines
 def test_the_ledger_outlives_a_damaged_database_and_a_copy_put_back_by_hand(server, tmp_path):
     server("backup", tmp_path / "old.zip")
     by_hand = shutil.copy(server.folder / "pocketrec.db", tmp_path)
