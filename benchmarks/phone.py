@@ -1,9 +1,9 @@
 """What the phone app costs in Chromium, through the calls that the page makes.
 
-Run from the checkout: python -m benchmarks.phone [--items N | --from FOLDER --user ID] [--slowdown FACTOR]
+Run from the checkout: python -m benchmarks.phone [--items N | --from FOLDER --user ID]
 
-The default catalogue is synthetic. A FOLDER has import files. The slowdown is Chromium's own throttling of the
-processor, which is no real phone.
+The default catalogue is synthetic. A FOLDER has import files. The last column is the processor time of the page's
+thread, which other load on the machine hardly changes.
 """
 
 import argparse
@@ -33,7 +33,7 @@ TIMING = """async (places) => {
         await %s;
         times.push(performance.now() - began);
     }
-    return times.slice(1);
+    return times;
 }"""
 
 
@@ -43,12 +43,25 @@ def seconds(action):
     return time.perf_counter() - began
 
 
-def measure(server, user, slowdown):
+def timed(page, script, places):
+    browser = page.context.new_cdp_session(page)
+    browser.send("Performance.enable")
+
+    def used_s():
+        return next(
+            one["value"] for one in browser.send("Performance.getMetrics")["metrics"] if one["name"] == "ThreadTime"
+        )
+
+    page.evaluate(TIMING % script, places[:1])  # It loads the graphs.
+    began_s, times = used_s(), page.evaluate(TIMING % script, places[1:])
+    figures = statistics.median(times), statistics.quantiles(times, n=20)[-1], (used_s() - began_s) * 1000 / len(times)
+    return [f"{ms:.1f}" for ms in figures]
+
+
+def measure(server, user):
     places = server.rows("SELECT name, lat, lon FROM items WHERE lat IS NOT NULL ORDER BY id LIMIT 101")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(**PHONE)
-        throttle = page.context.new_cdp_session(page)
-        throttle.send("Emulation.setCPUThrottlingRate", {"rate": slowdown})
         link = invitation(server, user, f"http://127.0.0.1:{server.port}")
         print(f"From the invitation to the first list: {seconds(lambda: join(page, link)):.1f} s")
         page.evaluate("navigator.serviceWorker.ready.then(() => {})")
@@ -56,12 +69,8 @@ def measure(server, user, slowdown):
         open_backend(page)
         page.context.set_offline(True)
         print(f"{page.evaluate('backend.status()')['release']['items']:,} items")
-        times = {name: page.evaluate(TIMING % script, places) for name, script in ACTIONS.items()}
-    rows = [
-        (name, f"{statistics.median(ms):.1f}", f"{statistics.quantiles(ms, n=20)[-1]:.1f}")
-        for name, ms in times.items()
-    ]
-    echo_table(("", "median, ms", "95th percentile"), rows)
+        rows = [(name, *timed(page, script, places)) for name, script in ACTIONS.items()]
+    echo_table(("ms", "median", "95th percentile", "processor"), rows)
 
 
 if __name__ == "__main__":
@@ -69,7 +78,6 @@ if __name__ == "__main__":
     parser.add_argument("--items", type=int, default=24_000)
     parser.add_argument("--from", dest="folder", type=Path)
     parser.add_argument("--user", default="u1")
-    parser.add_argument("--slowdown", type=float, default=1)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         server = Operator(Path(folder) / "server")
@@ -80,6 +88,6 @@ if __name__ == "__main__":
         else:
             import_town(server, arguments.items, people=200)
         try:
-            measure(server.start(), arguments.user, arguments.slowdown)
+            measure(server.start(), arguments.user)
         finally:
             server.kill()

@@ -321,9 +321,21 @@ def test_a_phone_deletes_everything_when_revoked_or_erased_and_nothing_when_mere
     expect(page.get_by_text("This phone's access was revoked.")).to_be_visible()
     assert page.evaluate(STORED) == "[[],[]]"
 
+    def erase():
+        with town_server.store() as store:
+            erase_person(store, "u8", int(time.time()))
+
+    # The phone hears nothing of an erasure, and joins again.
     phone.join("u8")
-    with town_server.store() as store:
-        erase_person(store, "u8", int(time.time()))
+    phone.tap(phone.items()[0], "Like")
+    phone.until(phone.stored_events)
+    page.goto("about:blank")
+    erase()
+    phone.join("u8")
+    assert '"like"' not in page.evaluate(STORED)
+    assert phone.stored_events() == []
+
+    erase()
     page.reload()
     expect(page.get_by_text("Your data was erased.")).to_be_visible()
     assert page.evaluate(STORED) == "[[],[]]"

@@ -10,7 +10,7 @@ from pocketrec_server.fleet import phones
 from pocketrec_server.messaging.ingest import Ingest
 from pocketrec_server.rights.ledger import revoke_device
 from pocketrec_server.store.database import Store
-from pocketrec_server.store.ledger import standing
+from pocketrec_server.store.ledger import standing, was_erased
 from pocketrec_server.web.console.attempts import Attempts
 from pocketrec_server.web.device_routes import release_routes
 from pocketrec_server.web.own_data import own_data_routes, posted
@@ -37,7 +37,9 @@ def joining_routes(store: Store, clock: Callable[[], float]) -> Blueprint:
         asked = posted()
         device = phones.join(store, str(asked.get("code")), str(asked.get("token")), int(clock()))
         attempts.forgive(address)
-        return {"device": device.id, "user": device.user}
+        # A phone that missed its person's erasure must not send their feedback again under a new token.
+        with store.read() as connection:
+            return {"device": device.id, "user": device.user, "erased": was_erased(connection, asked.get("previous"))}
 
     return routes
 

@@ -69,9 +69,9 @@ async function join(code, before) {
   const bare = code.replace(/[^a-z0-9]/gi, "").toUpperCase();
   const token = pending?.code === bare ? pending.token : randomHex(32);
   await write({ pending: { code: bare, token } });
-  const { device, user } = await ask(null, "join", { code, token });
+  const { device, user, erased } = await ask(null, "join", { code, token, previous: before?.device });
   const identity = { device, user, token };
-  if (before?.user === user) await write({ identity, pending: null });
+  if (before?.user === user && !erased) await write({ identity, pending: null });
   else await startAfresh({ identity, journal: newJournal(), choices: defaultChoices(), installed: {} });
   navigator.storage.persist?.();
 }

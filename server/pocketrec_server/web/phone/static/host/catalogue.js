@@ -4,6 +4,9 @@ import { crc32, normal, utf8 } from "./context.js";
 import { tensor } from "./part.js";
 
 const MAX_QUERY_TERMS = 64;
+const PLURALS = { s: "", es: "", ies: "y" };
+const LEAST_PREFIX = 3;
+const COMPLETIONS = 8;
 // Chinese and Japanese put no spaces between words, so each of their characters is a term.
 const UNSPACED = "[\\u3040-\\u30ff\\u3400-\\u9fff]";
 const TERM = new RegExp(`${UNSPACED}|(?:(?!${UNSPACED})[\\p{L}\\p{N}])+`, "gu");
@@ -30,17 +33,21 @@ class Strings {
     return decoder.decode(this.#bytes(index));
   }
 
-  /** Where a searchable list has this string, or null. The list is in the order of its UTF-8 bytes. */
+  /** Where a searchable list has this string, or null. */
   find(string) {
-    const wanted = utf8(string);
-    let [low, high] = [0, wanted.length ? this.order.length : 0];
+    const [index] = this.startingWith(string, 1);
+    return string && index !== undefined && this.at(index) === string ? index : null;
+  }
+
+  /** The list is in the order of its UTF-8 bytes. */
+  startingWith(prefix, most) {
+    const wanted = utf8(prefix);
+    let [low, high] = [0, this.order.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
-      const difference = compare(this.#bytes(this.order[middle]), wanted);
-      if (difference === 0) return this.order[middle];
-      [low, high] = difference < 0 ? [middle + 1, high] : [low, middle];
+      [low, high] = compare(this.#bytes(this.order[middle]), wanted) < 0 ? [middle + 1, high] : [low, middle];
     }
-    return null;
+    return [...this.order.subarray(low, low + most)].filter((index) => this.at(index).startsWith(prefix));
   }
 
   #bytes(index) {
@@ -77,13 +84,21 @@ export class Catalogue {
 
   /** The terms of a text that the catalogue knows, repeats included. */
   termIndices(text) {
-    const found = terms(text)
-      .slice(0, MAX_QUERY_TERMS)
-      .map((term) => this.terms.find(term));
+    const words = terms(text).slice(0, MAX_QUERY_TERMS);
     return tensor(
       "int64",
-      found.filter((index) => index !== null),
+      words.flatMap((term) => this.#meanings(term)),
     );
+  }
+
+  /** The word itself, or else its English singular, or else the words that it is the beginning of. */
+  #meanings(term) {
+    const singulars = Object.entries(PLURALS)
+      .filter(([plural]) => term.endsWith(plural))
+      .map(([plural, ending]) => term.slice(0, -plural.length) + ending);
+    const index = [term, ...singulars].map((spelling) => this.terms.find(spelling)).find((found) => found !== null);
+    if (index !== undefined) return [index];
+    return [...term].length >= LEAST_PREFIX ? this.terms.startingWith(term, COMPLETIONS) : [];
   }
 
   fingerprint(indices) {

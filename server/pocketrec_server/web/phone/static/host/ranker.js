@@ -97,10 +97,10 @@ class Person {
     notes.push(...this.#unknownContext(moment, inputs).map(wording.unknownContext));
     const results = wording.lines(found, fullContext(moment), axes, this.#names, catalogue, meta, notes.length > 0);
     if (graph === "tradeoffs" && results.length) {
-      notes.push(...wording.thinned(results.length, ...wording.numbers(found.skyline_size)));
+      notes.push(...wording.aboutTradeoffs(results, ...wording.numbers(found.skyline_size)));
     } else if (results.length < k) {
       inputs.relevance ??= tensor("float32", Array(catalogue.length).fill(1));
-      notes.push(wording.shortfall(await graphs.run("limits", inputs), relation, meta));
+      notes.push(wording.shortfall(await graphs.run("limits", inputs), relation, offset, meta));
     }
     const unknown = (query.categories ?? []).filter((name) => !catalogue.categoryIndex.has(normal(name)));
     return { results, notes: [...notes, ...unknown.map(wording.unknownCategory)] };

@@ -96,13 +96,18 @@ export const quoted = (text) => (text.includes("'") ? `"${text}"` : `'${text}'`)
 export const unknownContext = (pair) =>
   `A fallback list: the context ${pair} is new to this release, and was left out.`;
 export const unknownCategory = (name) => `The catalogue has no category ${quoted(name)}.`;
-export const thinned = (shown, size) =>
-  shown < size ? [`An even spread of ${shown} of the ${whole(size)} trade-offs.`] : [];
+export function aboutTradeoffs(shown, size) {
+  const notes = Object.keys(shown[0].criteria)
+    .filter((axis) => shown.every((line) => line.criteria[axis] === null))
+    .map((axis) => `No item has a known ${axis === "near" ? "distance" : axis}, so that decides nothing.`);
+  return shown.length < size ? [...notes, `An even spread of ${shown.length} of the ${whole(size)} trade-offs.`] : notes;
+}
 
 /** Why a list is short. `relation` says what its items have in common, where it is not the whole catalogue. */
-export function shortfall(counts, relation, meta) {
+export function shortfall(counts, relation, offset, meta) {
   const [[offered], [eligible], barred] = [counts.offered, counts.eligible, counts.barred].map(numbers);
   if (!offered) return relation ? `No item ${relation}.` : "The catalogue is empty.";
+  if (eligible && eligible <= offset) return `This page is past the end of the list, which is ${whole(eligible)} long.`;
   const pool = `${whole(offered)} item${offered === 1 ? "" : "s"} ${relation ? "found" : "in the catalogue"}`;
   const causes = Object.values(meta.limits).flatMap((limit, at) => (barred[at] ? `${whole(barred[at])} ${limit}` : []));
   if (!causes.length) return `There ${offered === 1 ? "is" : "are"} only ${pool}.`;
