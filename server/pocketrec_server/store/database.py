@@ -20,7 +20,7 @@ FILE = "pocketrec.db"
 #: How long a writer waits for another, such as a large import.
 BUSY_TIMEOUT_S = 120
 _ADVISORY_LOCK = 0x504B5452
-_ON_POSTGRESQL: dict[str, Any] = {"isolation_level": "READ COMMITTED"}
+_ON_POSTGRESQL: dict[str, Any] = {"isolation_level": "READ COMMITTED", "pool_pre_ping": True}
 
 
 class StoreError(PocketRecError):
