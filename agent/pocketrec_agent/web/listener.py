@@ -70,7 +70,10 @@ class PageListener:
             child = self._child = subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, pass_fds=inherited)
         assert child.stdin is not None
         with child:
-            handle = listener.share(child.pid) if sys.platform == "win32" else listener.fileno()
+            if sys.platform == "win32":
+                handle = listener.share(child.pid)
+            else:
+                handle = listener.fileno()
             pickle.dump((self._settings, handle), child.stdin)
             return child.wait()
 

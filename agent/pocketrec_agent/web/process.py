@@ -20,7 +20,10 @@ def main() -> None:
     threading.Thread(target=_end_with_the_service, daemon=True).start()
     from pocketrec_agent.web.app import serve  # Slow, and the port must not outlive the service meanwhile.
 
-    serve(settings, socket.fromshare(handle) if sys.platform == "win32" else socket.socket(fileno=handle))
+    if sys.platform == "win32":
+        serve(settings, socket.fromshare(handle))
+    else:
+        serve(settings, socket.socket(fileno=handle))
 
 
 if __name__ == "__main__":
