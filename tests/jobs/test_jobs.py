@@ -99,7 +99,7 @@ def test_a_cancelled_job_is_stopped_and_the_catalogue_waits_for_no_job(server, s
 def test_a_killed_train_command_frees_the_turn(server, store):
     with subprocess.Popen(server.command("train"), stderr=subprocess.DEVNULL) as command:
         wait_for_state(server, 2, "running")
-        with job_turn(server.folder, store, on_wait=None) as had:
+        with job_turn(store, on_wait=None) as had:
             assert not had
         command.kill()
     with running_jobs(server, store):
