@@ -82,7 +82,7 @@ class Recorder:
         try:
             *_, lowest, highest = Installed(self._settings.data_dir).open()["model"].arrays["rating_scale"]
         except (KeyError, ReleaseError):
-            return
+            lowest, highest = 1, 5
         margin = max(highest - lowest, _USUAL_SPAN)
         if not lowest - margin <= rating <= highest + margin:
             raise QueryError(f"ratings here run from {lowest:g} to {highest:g}, so {rating:g} was not recorded")

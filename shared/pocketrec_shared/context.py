@@ -15,6 +15,7 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
+CLOCK_VALUES = {"daypart": DAYPART_OF_HOUR, "weekday": WEEKDAYS, "month": MONTHS}
 
 
 def normal(text: str) -> str:

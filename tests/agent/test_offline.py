@@ -107,7 +107,8 @@ def test_the_outbox_shows_a_reduced_position_and_the_stated_time(agent, recommen
 
 def test_a_long_lived_recommender_follows_an_install(agent, recommender, packs):
     before = scores(recommender)
-    agent("install", packs / "u1")
+    assert "another person's profile" in agent("install", packs / "u1", ok=False).stderr
+    agent("install", packs / "u1", "--replace")
     assert scores(recommender) != before
     assert "already" in agent("install", packs / "u1").stdout
 

@@ -137,6 +137,7 @@ def test_training_repeats_by_seed(town):
     assert again.profile("u1").shipped() == town.profile("u1").shipped()
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 def test_a_model_with_nan_is_never_released(town, monkeypatch):
     monkeypatch.setattr(Crowd, "usual_liking", float("nan"))
     with pytest.raises(TrainingError, match="not numbers"):
@@ -174,3 +175,50 @@ def test_the_networks_slopes_agree_with_finite_differences():
         before = descent.loss(choices)
         weights += direction
         assert descent.loss(choices) - before == pytest.approx((slope * direction).sum(), rel=1e-3)
+
+
+def test_a_kiosks_anonymous_taps_alone_teach_what_suits_the_hour():
+    taps = [
+        event(None, item, time_s=MONDAY_S - day * DAY_S + hour * HOUR_S)
+        for day in range(1, 40)
+        for item, hour in (("bun", 8), ("beer", 20))
+    ]
+    person = World(dataset(taps, [Item("soap")])).person()
+    assert [ids(person.recommend(Query(moment))) for moment in (MORNING, EVENING)] == [
+        ["bun", "beer", "soap"],
+        ["beer", "bun", "soap"],
+    ]
+
+
+@pytest.fixture(scope="module")
+def family():
+    places = {
+        "usual": ("cafe", 0),
+        "next door": ("cafe", 0.3),
+        "park": ("park", 0.1),
+        "far": ("cafe", 160),
+        "gym": ("gym", 1),
+    }
+    items = [Item(name, None, None, category, (), *spot(km)) for name, (category, km) in places.items()]
+    visits = [event("me", "usual", time_s=MORNING.time_s - day * DAY_S, at=spot(0)) for day in range(1, 20)]
+    return World(dataset(visits, items))
+
+
+def test_with_little_data_a_habit_yields_to_a_journey_an_interest_and_never_again(family):
+    def first(moment, *feedback):
+        return family.person("me", feedback).recommend(Query(moment))[0].item
+
+    assert first(MORNING) == "usual"
+    assert first(replace(MORNING, at=spot(160))) == "far"
+    assert first(replace(MORNING, context={"interest": "gyms"})) == "gym"
+    assert first(MORNING, Feedback("usual", Action.NEVER, moment=MORNING)) == "next door"
+
+
+def test_looking_is_not_going(family):
+    found = family.person("me", [Feedback("gym", Action.VIEW, moment=EVENING)] * 12).recommend(Query(EVENING))
+    assert found[ids(found).index("gym")].reasons[0] == "you have come across this before"
+
+
+def test_a_tagged_item_is_known():
+    world = World(dataset(items=[Item("new")], tags=[("me", "old", "good")]), repeats=False)
+    assert ids(world.person("me").recommend(Query())) == ["new"]

@@ -176,9 +176,10 @@ def test_a_radius_reaches_across_longitude_180(world):
     assert (line.item, line.distance_km) == ("isle", pytest.approx(2.129, abs=0.005))
 
 
-def test_never_again_holds_until_it_is_undone(world):
+def test_never_again_holds_until_it_is_undone_or_liked(world):
     never = Feedback("never", Action.NEVER)
-    assert "never" not in ids(world.person("me", [Feedback("never", Action.LIKE)]).recommend(Query(k=20)))
+    assert "never" in ids(world.person("me", [Feedback("never", Action.LIKE)]).recommend(Query(k=20)))
+    assert "never" not in ids(world.person("me", [Feedback("never", Action.CHOOSE)]).recommend(Query(k=20)))
     assert "never" in ids(world.person("me", undone=[never]).recommend(Query(k=20)))
 
 

@@ -70,11 +70,15 @@ def test_a_profile_holds_its_owners_history_alone():
 
 def test_a_tag_needs_three_people_and_an_unapproved_item_does_not_ship():
     tags = [("a", "clinic", "my secret"), ("b", "other", "my secret"), *((user, "common", "cosy") for user in "abc")]
-    items = [*ITEMS, Item("org.dating.app", "Dating", category="romance", lat=1.0, lon=1.0, withheld=True)]
+    items = [
+        *ITEMS,
+        Item("h", "Secret door", hidden=True),
+        Item("org.dating.app", "Dating", category="romance", lat=1.0, lon=1.0, withheld=True),
+    ]
     data = dataset([event(user, "org.dating.app") for user in "abc"], items, tags=tags)
     world = World(data)
     shipped = build_catalogue(data, MONDAY_S).plain() + world.model.plain()
     assert b"cosy" in shipped
     assert not any(word in shipped.lower() for word in (b"secret", b"dating", b"romance"))
-    assert not world.model.arrays["popularity_level"].any()
+    assert not world.model.arrays["popularity_level"][-1].any()
     assert len(world.person("a").recommend(Query())) == len(ITEMS)

@@ -95,7 +95,7 @@ def test_a_trained_list_marks_its_skyline(town, k):
 
 
 def test_no_position_is_not_zero_zero(blank):
-    person = blank.with_items([Item("i0"), Item("buoy", lat=0.0, lon=0.1)]).person(None)
+    person = blank.with_items([Item("i0"), Item("buoy", lat=0.0, lon=0.01)]).person(None)
     query = Query(Moment(at=(0, 0)))
     assert [(line.item, line.distance_km is None) for line in person.recommend(query)] == [
         ("buoy", False),

@@ -28,7 +28,7 @@ def guide():
                 place("Napoli", 0.9, "restaurant", "pizza"),
                 place("Umi", 1.0, "restaurant", "sushi"),
                 place("Café Aalto", 0.1, "cafe"),
-                place("Old Fort", 0.35, "sight", pick=True),
+                place("Old Fort", 0.35, "castle", pick=True),
             ]
         )
     )
@@ -70,6 +70,8 @@ def test_search_ignores_case_and_accents_and_says_when_nothing_matches(guide):
     assert ids(person.search("CAFE aalto!", HERE)) == ["Café Aalto"]
     assert ids(person.search("pizza", Query(Moment(at=spot(1))))) == ["Napoli", "Roma"]
     assert ids(person.search("pizza", HERE)) == ["Roma", "Napoli"]
+    for text in ("pizzas", "piz"):
+        assert ids(person.search(text, HERE)) == ["Roma", "Napoli"]
     for text in ("noodles", ""):
         assert person.search(text, HERE).notes[-1] == f"No item matches {text!r}."
 

@@ -15,6 +15,7 @@ from pocketrec_shared.cli.tables import echo_table, printable
 from pocketrec_shared.context import normal
 from pocketrec_shared.ranking.query import AXES
 from pocketrec_shared.ranking.results import Listing
+from pocketrec_shared.ranking.wording import distance
 
 asking = stacked(moment_options, list_options, json_option, click.pass_obj)
 
@@ -91,12 +92,13 @@ def _show(listing: Listing, as_json: bool, offset: int) -> None:
                 result.item,
                 None if result.title == result.item else result.title,
                 None if result.relevance is None else f"{result.relevance:.2f}",
+                None if result.distance_km is None else distance(result.distance_km),
                 f"{result.score:.2f}",
                 ", ".join(result.labels),
                 "; ".join(result.reasons),
             )
             for rank, result in enumerate(listing, offset + 1)
         ]
-        echo_table(("#", "item", "title", "relevance", "score", "label", "why"), rows)
+        echo_table(("#", "item", "title", "relevance", "distance", "score", "label", "why"), rows)
     for note in listing.notes:
         click.echo(printable(note), err=True)

@@ -16,6 +16,12 @@ MISSING = -1
 MIN_CONTRIBUTORS = 3
 
 
+def pair_keys(first: Array, second: Array) -> Array:
+    """One number for each pair of indices."""
+    keys: Array = (first.astype(np.int64) << 32) + second
+    return keys
+
+
 @dataclass(frozen=True)
 class _Rows:
     user: NDArray[np.int32]

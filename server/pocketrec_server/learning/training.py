@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from pocketrec_server.learning.blend.holdout import repeats_are_usual
 from pocketrec_server.learning.blend.learn import Progress, learn_weights
 from pocketrec_server.learning.blend.scorer import Blend
+from pocketrec_server.learning.blend.tagging import with_tags_as_views
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import Dataset
 from pocketrec_server.learning.export.catalogue import build_catalogue
@@ -51,7 +52,7 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
     repeats = Repeats(allowed, {normal(name): flag for name, flag in settings.repeats_by_category.items()})
     # The matrices are small, and a sum must not depend on how many threads shared it.
     with threadpool_limits(1, "blas"):
-        crowd = Crowd(dataset)
+        crowd = Crowd(with_tags_as_views(dataset) if settings.model == "default" else dataset)
         scorer: Scorer
         if settings.model == "default":
             weights, quality = learn_weights(

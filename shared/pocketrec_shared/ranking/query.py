@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 
 from pocketrec_shared.actions import Action
 from pocketrec_shared.errors import QueryError
@@ -20,7 +21,7 @@ MAX_TIME_S = 253_370_764_800
 
 def _require_amounts(**amounts: float | None) -> None:
     for name, amount in amounts.items():
-        if amount is not None and not 0 <= amount < math.inf:
+        if amount is not None and not (isinstance(amount, Real) and 0 <= float(amount) < math.inf):
             raise QueryError(f"{name} must be a number, 0 or more")
 
 
@@ -67,6 +68,8 @@ class Limits:
         _require_amounts(radius_km=self.radius_km, max_price=self.max_price)
         if isinstance(self.categories, str) or isinstance(self.exclude, str):
             raise QueryError("categories and exclude are lists of names, not one name")
+        if not all(flag in (True, False) for flag in self.repeats_by_category.values()):
+            raise QueryError("repeats_by_category maps each category to True or False")
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class Query:
         for name, factor in self.tilt.items():
             if name not in AXES:
                 raise QueryError(f"there is no criterion {name!r}: choose from {', '.join(AXES)}")
-            if not 0 <= factor <= MAX_TILT:
+            if not (isinstance(factor, Real) and 0 <= float(factor) <= MAX_TILT):
                 raise QueryError(f"the tilt of {name} must be from 0 to {MAX_TILT:g}")
 
 

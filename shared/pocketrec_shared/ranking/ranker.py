@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pocketrec_shared.context import BUILT_IN, context_token, full_context, normal
+from pocketrec_shared.context import BUILT_IN, CLOCK_VALUES, context_token, full_context, normal
 from pocketrec_shared.errors import QueryError, ReleaseError
 from pocketrec_shared.ranking import wording
 from pocketrec_shared.ranking.history import History
@@ -161,11 +161,13 @@ class Person:
         names = self._history.context_names
         lines = wording.lines(found, query.moment, axes, names, self._catalogue, self._ranker.meta, bool(notes))
         if graph == "tradeoffs" and lines:
-            notes += wording.thinned(len(lines), int(found["skyline_size"].item()))
+            notes += wording.about_tradeoffs(lines, int(found["skyline_size"].item()))
         elif len(lines) < query.k:
             everything = {"relevance": np.ones(len(self._catalogue), np.float32)}
             notes.append(
-                wording.shortfall(self._ranker.graph("limits")(everything | inputs), relation, self._ranker.meta)
+                wording.shortfall(
+                    self._ranker.graph("limits")(everything | inputs), relation, query.offset, self._ranker.meta
+                )
             )
         unknown = [name for name in query.limits.categories if normal(name) not in self._catalogue.category_index]
         return Listing(lines, notes + [wording.unknown_category(name) for name in unknown])
@@ -177,6 +179,8 @@ class Person:
             token = context_token(name, value)
             if name == "interest":
                 understood = len(inputs["interest_term"]) > 0
+            elif name in CLOCK_VALUES:
+                understood = value in CLOCK_VALUES[name]
             else:
                 understood = name in BUILT_IN and name not in self._ranker.meta["context_weights"]
             if not (

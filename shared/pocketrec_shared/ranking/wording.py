@@ -103,15 +103,21 @@ def unknown_category(name: str) -> str:
     return f"The catalogue has no category {name!r}."
 
 
-def thinned(shown: int, size: int) -> list[str]:
-    return [f"An even spread of {shown} of the {size:,} trade-offs."] if shown < size else []
+def about_tradeoffs(shown: Sequence[Recommendation], size: int) -> list[str]:
+    unknown = [axis for axis in shown[0].criteria if all(line.criteria[axis] is None for line in shown)]
+    notes = [
+        f"No item has a known {'distance' if axis == 'near' else axis}, so that decides nothing." for axis in unknown
+    ]
+    return notes + ([f"An even spread of {len(shown)} of the {size:,} trade-offs."] if len(shown) < size else [])
 
 
-def shortfall(counts: Mapping[str, Array], relation: str, meta: Mapping[str, Any]) -> str:
+def shortfall(counts: Mapping[str, Array], relation: str, offset: int, meta: Mapping[str, Any]) -> str:
     """Why a list is short. `relation` says what its items have in common, where it is not the whole catalogue."""
     offered, eligible = int(counts["offered"].item()), int(counts["eligible"].item())
     if not offered:
         return f"No item {relation}." if relation else "The catalogue is empty."
+    if 0 < eligible <= offset:
+        return f"This page is past the end of the list, which is {eligible:,} long."
     pool = f"{offered:,} item{'' if offered == 1 else 's'}" + (" found" if relation else " in the catalogue")
     causes = [
         f"{count:,} {limit}"

@@ -14,6 +14,9 @@ from pocketrec_shared.release.part import Part
 from pocketrec_shared.release.strings import Strings, terms
 
 MAX_QUERY_TERMS = 64
+_PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
+_LEAST_PREFIX = 3
+_COMPLETIONS = 8
 
 
 class Hours(IntEnum):
@@ -40,6 +43,8 @@ class Catalogue:
         return len(self._ids)
 
     def index(self, item: str) -> int | None:
+        if not isinstance(item, str):
+            raise QueryError(f"an item's id is text, and {item!r} is not")
         return self._ids.find(item)
 
     def require(self, item: str) -> int:
@@ -63,8 +68,15 @@ class Catalogue:
 
     def term_indices(self, text: str) -> NDArray[np.int64]:
         """The terms of a text that the catalogue knows, repeats included."""
-        found = map(self.terms.find, terms(text)[:MAX_QUERY_TERMS])
-        return np.array([index for index in found if index is not None], np.int64)
+        return np.array([index for term in terms(text)[:MAX_QUERY_TERMS] for index in self._meanings(term)], np.int64)
+
+    def _meanings(self, term: str) -> list[int]:
+        """The word itself, or else its English singular, or else the words that it is the beginning of."""
+        singulars = [term.removesuffix(plural) + ending for plural, ending in _PLURALS if term.endswith(plural)]
+        for spelling in (term, *singulars):
+            if (index := self.terms.find(spelling)) is not None:
+                return [index]
+        return self.terms.starting_with(term, _COMPLETIONS) if len(term) >= _LEAST_PREFIX else []
 
     def fingerprint(self, indices: Iterable[int]) -> int:
         """Tells whether two catalogues have the same items at these indices."""

@@ -51,5 +51,10 @@ class Strings:
         at = bisect_left(self._order, wanted, key=self._bytes)
         return self._order[at] if wanted and at < len(self._order) and self._bytes(self._order[at]) == wanted else None
 
+    def starting_with(self, prefix: str, most: int) -> list[int]:
+        wanted = prefix.encode(errors="surrogatepass")
+        at = bisect_left(self._order, wanted, key=self._bytes)
+        return [index for index in self._order[at : at + most] if self._bytes(index).startswith(wanted)]
+
     def _bytes(self, index: int) -> bytes:
         return self._text[self._edge[index] : self._edge[index + 1]].tobytes()

@@ -7,6 +7,7 @@ P and Q come from implicit ALS, so that a device can fold a person in again exac
 then fitted by a sampled softmax, which asks which of several items was chosen in this context.
 """
 
+import math
 from dataclasses import dataclass
 
 import numba
@@ -69,11 +70,11 @@ def _fit_context(crowd: Crowd, users: Array, items: Array, seed: int) -> tuple[A
         ]
         first += int(mask.sum())
     # Unit lengths let one learning rate suit all data.
-    item_unit = max(float(np.linalg.norm(items[events.item[:: len(events) // 10_000 + 1]], axis=1).mean()), 1e-9)
-    user_unit = max(float(np.sqrt(np.square(users).mean())) if len(users) else 0, 1e-9)
+    (items, item_unit), (users, user_unit) = _in_units(items, events.item), _in_units(users, np.arange(len(users)))
+    users, user_unit = users * math.sqrt(TASTE_FACTORS), user_unit / math.sqrt(TASTE_FACTORS)
     extra = rng.standard_normal((len(items), extra_width), np.float32) * np.float32(0.1) * common[:, None]
-    vectors = np.hstack([items / item_unit, extra])
-    people = np.vstack([users / user_unit, np.zeros((1, TASTE_FACTORS), np.float32)])
+    vectors = np.hstack([items, extra])
+    people = np.vstack([users, np.zeros((1, TASTE_FACTORS), np.float32)])
     steps = rng.integers(len(events), size=min(_EPOCHS * len(events), _MAX_STEPS))
     # Half of the rivals are the person's own other choices, and half are anybody's.
     edges = np.searchsorted(events.user, np.arange(MISSING, len(users) + 1))
@@ -84,6 +85,13 @@ def _fit_context(crowd: Crowd, users: Array, items: Array, seed: int) -> tuple[A
     _descend(events.user[steps], rows, steps, options, people, vectors, modes, shifts)
 
     return modes / (item_unit * user_unit), shifts / item_unit, vectors[:, TASTE_FACTORS:] * item_unit
+
+
+def _in_units(factors: Array, rows: Array) -> tuple[Array, float]:
+    """The factors over the usual length of these rows, and that length. Where ALS found nothing, they are zeros."""
+    lengths = np.linalg.norm(factors, axis=1)[rows]
+    found = lengths[lengths > 0.01]
+    return (factors / found.mean(), float(found.mean())) if len(found) else (np.zeros_like(factors), 1.0)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]

@@ -16,8 +16,8 @@ _PRIOR_STRENGTH = 12.0
 _ENOUGH_FOR_NETWORK = 1500
 _BATCH = 64
 _STEPS = 2400
-_RATE = 0.01
-_DECAY = 0.05
+_RATE = 0.006
+_DECAY = 0.2
 _FLOOR = np.array([signal.floor for signal in SIGNALS], np.float32)
 
 

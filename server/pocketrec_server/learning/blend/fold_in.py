@@ -23,7 +23,7 @@ from pocketrec_shared.actions import Action
 
 ITEM_TABLE = (
     *("popularity", "loyalty", "popular_lately", "popular_now"),
-    *("pick", "described", "cheapness", "elbow_room"),
+    *("pick", "described", "outing", "uniqueness", "cheapness", "elbow_room"),
 )
 OWN_TABLE = (
     "known",
@@ -41,7 +41,7 @@ DENSE = ("neighbours", "recent_neighbours", "partners", "follows_recent", "unlik
 #: The rows of `rough_personal`.
 PERSONAL_CRITERIA = ("similar", "people", "habit")
 #: A thing with no position is scored as if it were this far away.
-PLACELESS_KM = 25.0
+PLACELESS_KM = 10.0
 #: The rough score takes 7 bits of the query, since a product of two 8-bit numbers can saturate on x86.
 QUERY_ZERO = 64
 _SOURCES = 256
@@ -56,6 +56,8 @@ def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
     from_catalogue = {
         "pick": g["item_pick"].real(),
         "described": (topics.span(1) - topics.span(0, -1)).real().log1p() / 2,
+        "outing": g["item_outing"].real(),
+        "uniqueness": -g["item_namesakes"].real().log1p(),
         # An unknown price counts as the usual one.
         "cheapness": price.is_nan().where(0, (2 * g["usual_price"] / (price + g["usual_price"])).log()),
         "elbow_room": g["item_elbow_room"].real() / 10,
@@ -84,9 +86,10 @@ def factor_rows(g: Builder, items: Value) -> Value:
 
 
 def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value]:
-    opinion = _last_opinion(own)
+    viewed = own.did(Action.VIEW)
+    opinion = own.latest_of(~(viewed | own.did(Action.VISIT)), own.weight)
     against = (-opinion).relu().at_most(2) / 2
-    # What was disliked last counts for nothing, however often it was chosen before.
+    # What was disliked last is no habit, however often it was chosen before.
     weight = own.weight.relu() * (opinion >= 0).real()[own.slot]
     occasion, time_s = weight * own.events("occasions"), own.events("time_s", NO_TIME)
     timed, newest_s = (time_s > NO_TIME).real(), time_s.reduce("Max")
@@ -106,7 +109,9 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "disliked": -against,
     }
     own_table = Columns.of(g, table, OWN_TABLE)
-    affinity = times.log1p() / g["usual_liking"]
+    # Forty visits and one "never again" still say what kind of place a person likes.
+    affinity = own.total(own.weight * own.events("count")).relu().log1p() / g["usual_liking"]
+    against = against * affinity.equals(0).real()
     vote_item = g["vote_item"]
     votes = Columns(KINDS, g.concat([np.zeros((1, len(KINDS))), g["vote_level"].real().transposed() / 32]))
 
@@ -133,6 +138,7 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "own_item": own.item,
         "own_table": own_table.values,
         "own_occasions": occasions,
+        "own_choices": own.total((weight > 0).real() * (~viewed).real() * own.events("count")),
         "own_last_s": time_s[own.latest],
         "dense_liking": summed(g, item_count(g), own.item, affinity.sqrt()),
         "event_slot": own.slot,
@@ -159,14 +165,6 @@ def clock(local_s: Value) -> Value:
 
 def _only(criterion: str, weights: Mapping[str, float]) -> dict[str, float]:
     return {signal.name: weights.get(signal.name, 0.0) for signal in SIGNALS if signal.criterion == criterion}
-
-
-def _last_opinion(own: Own) -> Value:
-    """[slots]: the weight of the last thing that the person did on purpose."""
-    action = own.events("action").whole()
-    deliberate = ~(action.equals(Action.VIEW) | action.equals(Action.VISIT))
-    slots, latest, _, _ = own.g.node("Unique", [deliberate.where(own.slot, 0)], [np.int64] * 4)
-    return summed(own.g, own.item.size(), slots, (own.weight * deliberate.real())[latest])
 
 
 def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Value:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events
+from pocketrec_server.learning.blend.tagging import with_tags_as_views
+from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events, pair_keys
 from pocketrec_server.learning.export.history import Histories, event_weights, rating_scale
 from pocketrec_server.learning.export.release import Release
 from pocketrec_shared.actions import Action
@@ -35,9 +36,9 @@ class Holdout:
     """The latest events where there are times. Otherwise whole situations, or whole pairs, at random."""
 
     def __init__(self, dataset: Dataset, repeats: bool, seed: int) -> None:
-        self._dataset, self._histories, events = dataset, Histories(dataset), dataset.events
+        events = dataset.events
         rng = np.random.default_rng(seed)
-        pair = _pairs(events.user, events.item)
+        pair = pair_keys(events.user, events.item)
         timed = events.time_s != NO_TIME
         since_s = np.quantile(events.time_s[timed], 1 - _HELD_SHARE) if timed.any() else 0
         self._by_time = bool(timed.sum() > len(events) / 2 and (events.time_s > since_s).sum() > timed.sum() / 20)
@@ -60,9 +61,11 @@ class Holdout:
             wanted &= first | (events.user == MISSING)
         #: The rows of the events that are worth asking for, shuffled.
         self.choices = rng.permutation(np.flatnonzero(wanted))
-        tags = dataset.tags.take(~np.isin(_pairs(dataset.tags.user, dataset.tags.item), new_pairs))
+        tags = dataset.tags.take(~np.isin(pair_keys(dataset.tags.user, dataset.tags.item), new_pairs))
+        self._dataset = whole = with_tags_as_views(dataset)
+        self._histories, self._held = Histories(whole), np.pad(self._held, (0, len(whole.events) - len(events)))
         #: What a model may see.
-        self.rest = replace(dataset, events=events.take(~self._held), tags=tags)
+        self.rest = replace(whole, events=whole.events.take(~self._held), tags=tags)
 
     def cases(self, release: Release, ranker: Ranker, rows: Array, varied: bool) -> Iterator[Case]:
         """`varied` mixes in people whose history is newer than the release, and newcomers."""
@@ -108,17 +111,12 @@ def repeats_are_usual(events: Events) -> bool:
         return True
     if not np.isnan(named.rating).any():
         return False
-    return len(np.unique(_pairs(named.user, named.item))) < 0.95 * len(named)
-
-
-def _pairs(user: Array, item: Array) -> Array:
-    pairs: Array = (user.astype(np.int64) << 32) + item
-    return pairs
+    return len(np.unique(pair_keys(named.user, named.item))) < 0.95 * len(named)
 
 
 def _situations(events: Events) -> Array:
     """A number for each distinct person and context."""
     key = events.user.astype(np.int64)
     for column in events.context.T:
-        key = np.unique(_pairs(key, column + 1), return_inverse=True)[1]
+        key = np.unique(pair_keys(key, column + 1), return_inverse=True)[1]
     return key

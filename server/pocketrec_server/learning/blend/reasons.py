@@ -23,18 +23,18 @@ _PHRASINGS = (
     ("area", ("placed",), "in an area that you know"),
     ("near", ("located", "placed"), "{distance} away"),
     ("taste", ("tasted",), "suits your taste"),
-    ("context", ("in context",), "often chosen at moments like this"),
+    ("context", ("in context",), "popular at moments like this"),
     ("popular", ("crowd",), "popular"),
     ("trending", ("crowd",), "popular lately"),
     ("pick", (), "a featured pick"),
-    ("neighbours", ("source",), "people who chose {source_item} also chose this"),
-    ("neighbours", ("not source",), "like what you have chosen"),
-    ("together", (), "often chosen with what you have chosen"),
+    ("neighbours", ("source",), "goes with your interest in {source_item}"),
+    ("neighbours", ("not source",), "goes with your other interests"),
+    ("together", (), "often goes with things that you know"),
     ("next", (), "goes with {here_item}, where you are"),
-    ("content", (), "fits your interest in \u201c{shared_term}\u201d"),
+    ("content", ("not met",), "more of what you like: \u201c{shared_term}\u201d"),
     ("interest", (), "what you asked for"),
-    ("people", (), "chosen by people like you"),
-    ("friends", (), "chosen by somebody you trust"),
+    ("people", (), "popular with people like you"),
+    ("friends", (), "of interest to somebody you trust"),
     ("fit", (), "suits what this device is being used for"),
     ("price", ("cheap",), "cheaper than most"),
 )
@@ -61,15 +61,16 @@ def explain(
     )
 
     slots = g["own_slot"][items]
-    occasions = g["own_occasions"][slots]
+    choices = g["own_choices"][slots]
     neighbours, likeness = read_rows(g, "neighbour", items, NEIGHBOURS)
     source_pull, source = _strongest(neighbours, likeness * g["dense_liking"].at(neighbours))
     terms, weights = read_rows(g, "topic", items, TOPIC_TERMS)
     _, term = _strongest(terms, weights * g["liked_topics"][terms])
     placed = ~g["item_lat"][items].is_nan()
     facts = {
-        "often": occasions >= 3,
-        "chosen": occasions >= 1,
+        "often": choices >= 3,
+        "chosen": choices >= 1,
+        "met": slots > 0,
         "liked": shown["liked"] > 0,
         "placed": placed,
         "located": shown["located"] > 0,

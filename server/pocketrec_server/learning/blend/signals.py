@@ -11,6 +11,8 @@ import numpy as np
 #: Between two of these distances, in kilometres, the score falls with a slope of its own.
 BAND_EDGES_KM = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 50.0, 13_000.0)
 BANDS = tuple(f"within_{far:g}_km" for _, far in pairwise(BAND_EDGES_KM))
+#: Steep enough that no habit outweighs a journey to another town.
+_BAND_PRIORS = (0.0, 0.0, 0.0, 0.3, 0.7, 2.0, 4.0)
 FREE = -np.inf
 
 
@@ -41,7 +43,9 @@ SIGNALS = (
     Signal("popular_lately", "taste", "trending", 0.2, rough=True, void_if="before_model"),
     Signal("popular_now", "taste", "trending", 0.1, rough=True, void_if="before_model"),
     Signal("pick", "taste", "pick", 1.5, floor=0.5, rough=True, bent=False),
-    Signal("described", "taste", "", 0.3, rough=True),
+    Signal("described", "taste", "", 0.15, rough=True),
+    Signal("outing", "taste", "", 1.8, floor=FREE, rough=True),
+    Signal("uniqueness", "taste", "", 0.5, floor=FREE, rough=True),
     Signal("neighbours", "similar", "neighbours", 0.5, rough=True),
     Signal("regression", "similar", "neighbours", 0.3),
     Signal("recent_neighbours", "similar", "neighbours", 0.3, floor=0.05, rough=True, void_if="before_history"),
@@ -53,9 +57,9 @@ SIGNALS = (
     Signal("is_here", "similar", floor=FREE),
     Signal("content", "similar", "content", 1.0, floor=0.1, rough=True),
     Signal("content_of_new", "similar", "content", 0.5, floor=0.5, bent=False),
-    Signal("unlike_neighbours", "similar", "", 0.7, floor=0.2, rough=True, bent=False),
-    Signal("unlike_content", "similar", "", 1.0, floor=0.3, bent=False),
-    Signal("interest", "similar", "interest", 12.0, floor=6.0, rough=True, bent=False),
+    Signal("unlike_neighbours", "similar", "", 0.4, floor=0.2, rough=True, bent=False),
+    Signal("unlike_content", "similar", "", 0.4, floor=0.2, bent=False),
+    Signal("interest", "similar", "interest", 20.0, floor=2.0, rough=True, bent=False),
     Signal("neighbour_votes", "people", "people", 0.3, rough=True),
     Signal("location_trust", "people", "people", 0.1, rough=True),
     Signal("friends", "people", "friends", 0.3, floor=0.05, rough=True),
@@ -80,7 +84,7 @@ SIGNALS = (
     Signal("own_street", "habit", "area", 0.1),
     Signal("own_town", "habit", "area", 0.1),
     Signal("closeness", "near", "near", 0.8, floor=0.02, rough=True, bent=False),
-    *(Signal(band, "near", "near", bent=False) for band in BANDS),
+    *(Signal(band, "near", "near", prior, bent=False) for band, prior in zip(BANDS, _BAND_PRIORS, strict=True)),
     Signal("placeless", "near", floor=FREE, bent=False),
     Signal("link_margin", "fit", "", 0.7, floor=0.7, bent=False),
     Signal("same_app_class", "fit", "fit", 0.5, floor=0.1, bent=False),

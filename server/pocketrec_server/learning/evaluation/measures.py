@@ -9,6 +9,8 @@ from scipy.special import stdtrit
 from pocketrec_server.learning.dataset import Array
 
 CONFIDENCE = 0.95
+#: The spread of fewer users than this says too little about anybody else.
+_LEAST_USERS = 5
 #: These are errors, so lower is better. For every other metric higher is.
 RATING_METRICS = ("rmse", "mae", "weighted_error", "reversal_rate")
 #: Each is followed by the length of the list, as in `ndcg@10`.
@@ -69,7 +71,7 @@ class Measure:
 
 def _interval(value: float, influence: Array, present: Array) -> Figure:
     users = int(present.sum())
-    if users < 2:
+    if users < _LEAST_USERS:
         return Figure(value, users=users)
     margin = float(stdtrit(users - 1, (1 + CONFIDENCE) / 2) * np.sqrt(influence @ influence * users / (users - 1)))
     return Figure(value, value - margin, value + margin, users)

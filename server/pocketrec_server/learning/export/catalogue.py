@@ -1,5 +1,6 @@
 """Builds the catalogue, which needs no training."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import TypeVar
@@ -16,20 +17,29 @@ from pocketrec_server.learning.sparse import top_entries, unit_rows, with_values
 from pocketrec_server.learning.text import index_text
 from pocketrec_shared.context import APP_CLASSES, normal
 from pocketrec_shared.release.part import Part
-from pocketrec_shared.release.strings import string_arrays
+from pocketrec_shared.release.strings import string_arrays, terms
 from pocketrec_shared.runtime import Array
 
 #: The least link that an item of a class needs, where it states none. A non-real-time item can wait for one.
 CLASS_KBPS = {"conversational": 64, "real-time": 256, "interactive": 16, "non-real-time": 0}
 #: How many of an item's terms describe it when items are compared. A search uses all of them.
 TOPIC_TERMS = 16
+#: Kinds of place that people go out for, rather than on an errand. They lead a list until events say otherwise.
+_OUTINGS = frozenset(
+    (
+        *("restaurant", "cafe", "bakery", "bar", "pub", "market", "marketplace"),
+        *("museum", "gallery", "theatre", "theater", "cinema", "library", "arts"),
+        *("attraction", "monument", "castle", "viewpoint", "zoo", "aquarium", "park", "garden", "beach"),
+    )
+)
 _CROWD = 10
 _Key = TypeVar("_Key", bound=Hashable)
 
 
 def build_catalogue(dataset: Dataset, now_s: int) -> Part:
     """Equal items and tags give equal bytes throughout a UTC day."""
-    items = [Item("", hidden=True, withheld=True) if item.withheld else item for item in dataset.items]
+    items = [_as_shipped(item) for item in dataset.items]
+    titles = Counter(normal(item.title) for item in items if item.title)
     spellings = {normal(item.category): item.category.strip() for item in reversed(items) if item.category}
     categories, category = _numbered((normal(item.category or "") for item in items), first=[""])
     schedules, schedule = _numbered(map(schedule_of, items), first=[None])
@@ -43,6 +53,8 @@ def build_catalogue(dataset: Dataset, now_s: int) -> Part:
         "item_lon": lon,
         "item_elbow_room": _elbow_room(lat, lon),
         "item_pick": np.array([item.pick for item in items], bool),
+        "item_outing": np.array([not _OUTINGS.isdisjoint(terms(name)) for name in categories])[category],
+        "item_namesakes": np.clip([titles[normal(item.title or "")] - 1 for item in items], 0, 255).astype(np.uint8),
         **_kinds(items, category, schedule),
         **hours_arrays(schedules, now_s),
         "closure_item": closed_item,
@@ -54,6 +66,11 @@ def build_catalogue(dataset: Dataset, now_s: int) -> Part:
     arrays["usual_price"] = np.array(np.median(prices) if prices else 1, np.float32)
     zones, arrays["zone_anchors"] = _zones(items)
     return Part("catalogue", {"categories": [spellings.get(name, "") for name in categories], "zones": zones}, arrays)
+
+
+def _as_shipped(item: Item) -> Item:
+    """Of a hidden item only the id ships, and of a withheld one nothing."""
+    return Item("" if item.withheld else item.id, hidden=True, withheld=True) if item.hidden or item.withheld else item
 
 
 def _zones(items: list[Item]) -> tuple[list[str], Array]:

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from pocketrec_server.learning.dataset import MISSING, Dataset, Events
-from pocketrec_server.learning.export.arrays import item_count
+from pocketrec_server.learning.export.arrays import item_count, summed
 from pocketrec_server.learning.export.builder import Builder, compute
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.actions import Action
@@ -129,14 +129,24 @@ class Own:
         """[slots]: the sum over each item's events."""
         return self.g.full(self.item.size(), 0).put(self.slot, per_event, add=True)
 
+    def did(self, action: Action) -> Value:
+        return self.events("action", -1).whole().equals(action)
+
+    def latest_of(self, counts: Value, per_event: Value) -> Value:
+        """[slots]: the value of each item's newest event that counts, or 0."""
+        slots, latest, _, _ = self.g.node("Unique", [counts.where(self.slot, 0)], [np.int64] * 4)
+        return summed(self.g, self.item.size(), slots, (per_event * counts.real())[latest])
+
     def common_state(self) -> dict[str, Value]:
         g = self.g
-        never = g["history_action"].whole().equals(Action.NEVER)
+        never = self.did(Action.NEVER)
+        # A later like lifts it, also from a device that cannot undo it.
+        barred = self.latest_of(never | self.did(Action.LIKE), never.real()) > 0
         slots = g.arange(self.item.size()).to(np.int32)
         return {
             "own_slot": g.full(item_count(g), 0, np.int32).put(self.item, slots, add=True),
             "known_item": self.item.span(1),
-            "never_item": g["history_item"][never].whole(),
+            "never_item": self.item[barred],
         }
 
 

@@ -94,7 +94,8 @@ class Asked:
             **{name: none.put(items, g.full(items.size(), True, bool)) for name, items in self._barred_items.items()},
             "radius": self._with_radius(lambda outside: outside, lambda: none),
         }
-        return g.stack([masks[name] for name in LIMITS])
+        # Nothing else is known of a hidden item.
+        return g.stack([masks[name] if name == "hidden" else masks[name] & ~masks["hidden"] for name in LIMITS])
 
 
 def count_barred(g: Builder) -> dict[str, Value]:

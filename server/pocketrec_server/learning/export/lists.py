@@ -149,7 +149,9 @@ def rank_related(g: Builder, scorer: Scorer) -> dict[str, Value]:
     pool = _Pool(asked, items, scorer.scoring(asked)[1](items))
     pool = pool.adding("similar", g["relevance"][items].log() * RELEVANCE_WEIGHT)
     lines = pool.long_page(pool.order(g["page_end"]))
-    return lines | {"line_relevance": g["relevance"][lines["line_item"]]}
+    relation = (g["relation"] + len(scorer.phrases)).op("Expand", g.concat([lines["line_item"].size(), [1]]))
+    reasons = g.concat([relation, lines["line_reasons"].span(0, 2, axis=1)], 1)
+    return lines | {"line_relevance": g["relevance"][lines["line_item"]], "line_reasons": reasons}
 
 
 def tradeoffs(g: Builder, scorer: Scorer) -> dict[str, Value]:

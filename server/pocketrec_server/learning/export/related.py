@@ -7,6 +7,13 @@ from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.catalogue import TOPIC_TERMS
 from pocketrec_server.learning.export.value import Value
 
+#: The first reason of each line in these lists.
+PHRASES = {"search": "matches your search", "similar": "much alike", "together": "often chosen with it"}
+
+
+def _related(relation: str, relevance: Value) -> dict[str, Value]:
+    return {"relevance": relevance, "relation": relevance.graph.constant([[list(PHRASES).index(relation)]])}
+
 
 def _cosines(g: Builder, terms: Value, weights: Value) -> Value:
     items, own = read_rows(g, "posting", terms, None)
@@ -25,7 +32,7 @@ def text_relevance(g: Builder, repeated_terms: Value) -> Value:
 
 
 def search(g: Builder) -> dict[str, Value]:
-    return {"relevance": text_relevance(g, g["search_term"])}
+    return _related("search", text_relevance(g, g["search_term"]))
 
 
 def _row(g: Builder, name: str) -> Value:
@@ -36,9 +43,9 @@ def similar(g: Builder) -> dict[str, Value]:
     """The mean of two cosines: of the items' words, and of the people who chose them."""
     terms, weights = (side.reshape(-1) for side in read_rows(g, "topic", g["item"].reshape(1), TOPIC_TERMS))
     relevance = (_cosines(g, terms, weights) + _row(g, "neighbour")) / 2
-    return {"relevance": relevance.put(g["item"].reshape(1), g.constant([0.0]))}
+    return _related("similar", relevance.put(g["item"].reshape(1), g.constant([0.0])))
 
 
 def together(g: Builder) -> dict[str, Value]:
     """The confidence of the rule that leads from `item` to each other."""
-    return {"relevance": _row(g, "partner")}
+    return _related("together", _row(g, "partner"))

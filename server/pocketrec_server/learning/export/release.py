@@ -59,6 +59,7 @@ class Release:
             "item": np.array(0, np.int64),
             "axes": np.zeros(2, np.int64),
             "search_term": np.zeros(0, np.int64),
+            "relation": np.zeros((1, 1), np.int64),
             "more_items": np.zeros(0, np.int64),
             "relevance": np.zeros(0, np.float32),
         }
@@ -94,7 +95,7 @@ def _meta(crowd: Crowd, catalogue: Catalogue, scorer: Scorer, repeats: Repeats) 
         "context_tokens": crowd.context_tokens.tolist(),
         "context_weights": dict(scorer.context_weights),
         "head": lists.HEAD,
-        "reasons": list(scorer.phrases),
+        "reasons": [*scorer.phrases, *related.PHRASES.values()],
         "labels": list(lists.LABELS),
         "limits": LIMITS,
     }

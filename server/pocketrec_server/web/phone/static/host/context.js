@@ -13,6 +13,11 @@ const DAYPART_BEFORE_HOUR = [
 ];
 const WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
 const MONTHS = "january february march april may june july august september october november december".split(" ");
+export const CLOCK_VALUES = new Map([
+  ["daypart", DAYPART_BEFORE_HOUR.map(([, daypart]) => daypart)],
+  ["weekday", WEEKDAYS],
+  ["month", MONTHS],
+]);
 
 export const normal = (text) => text.trim().toLowerCase();
 export const utf8 = (text) => new TextEncoder().encode(text);

@@ -1,7 +1,7 @@
 // Runs a release. The graphs do the ranking; this only feeds them. It mirrors pocketrec_shared/ranking/ranker.py.
 
 import { Catalogue } from "./catalogue.js";
-import { BUILT_IN, contextToken, fullContext, normal } from "./context.js";
+import { BUILT_IN, CLOCK_VALUES, contextToken, fullContext, normal } from "./context.js";
 import { history } from "./history.js";
 import { AXES, limitInputs, momentInputs, pageInputs, SKYLINE } from "./inputs.js";
 import { ReleaseError, scalar, tensor } from "./part.js";
@@ -136,7 +136,9 @@ class Person {
     const met = ([name, value]) => {
       const token = contextToken(name, value);
       const understood =
-        name === "interest" ? inputs.interest_term.size > 0 : BUILT_IN.includes(name) && !contextWeights.has(name);
+        name === "interest"
+          ? inputs.interest_term.size > 0
+          : (CLOCK_VALUES.get(name)?.includes(value) ?? (BUILT_IN.includes(name) && !contextWeights.has(name)));
       return understood || knownContext.has(token) || inputs.history_context.data.includes(BigInt(token));
     };
     return [...fullContext({ context })].filter((pair) => !met(pair)).map((pair) => pair.join("="));
