@@ -112,7 +112,7 @@ def test_a_device_is_served_after_a_web_process_a_worker_and_the_database_died(s
     assert urllib.request.urlopen(f"http://127.0.0.1:{server.port}/healthz").status == 200
 
 
-def test_an_erased_persons_certificate_is_refused_though_no_copy_of_it_is_left(server, tmp_path):
+def test_an_erased_persons_device_is_shut_out_and_wipes_itself(server, tmp_path):
     agent = Agent(tmp_path / "agent").join(server, "leaver")
     identity = Identity.load(agent.folder)
     tls = client_context(identity.authority_pem, identity.credentials(agent.folder))
@@ -123,6 +123,8 @@ def test_an_erased_persons_certificate_is_refused_though_no_copy_of_it_is_left(s
             connection.receive(30)
     with pytest.raises(LinkError):
         Connection(*arguments)
+    assert "has wiped their data" in agent("sync", ok=False).output
+    assert Identity.load(agent.folder) is None
 
 
 def test_a_deadlock_is_named_so_that_ingest_can_try_again(store):

@@ -22,7 +22,8 @@ from pocketrec_agent.store.outbox import Outbox
 from pocketrec_agent.sync.https import Https
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.files import write_atomically
-from pocketrec_shared.sync.errors import RefusedError
+from pocketrec_shared.sync.connection import NOT_ACCEPTED
+from pocketrec_shared.sync.errors import HungUpError, LinkError, RefusedError
 from pocketrec_shared.sync.standing import Standing
 
 FILE = "farewell.json"
@@ -57,6 +58,11 @@ def minding_standing(settings: Settings, identity: Identity) -> Iterator[None]:
         yield
     except RefusedError:
         _settle(settings, identity, None)
+        raise
+    except HungUpError as error:
+        with suppress(LinkError):
+            if _settle(settings, identity, None) == Standing.REVOKED:
+                raise RefusedError(NOT_ACCEPTED) from error
         raise
 
 
@@ -93,13 +99,14 @@ def wipe(settings: Settings, identity: Identity) -> None:
     Identity.remove(data_dir)
 
 
-def _settle(settings: Settings, identity: Identity, remembered: str | None) -> None:
+def _settle(settings: Settings, identity: Identity, remembered: str | None) -> object:
     standing = _ask(settings, identity, remembered)
     if Standing.ERASED in (standing, remembered):
         wipe(settings, identity)
         raise AgentError(ERASED)
     if standing == Standing.REVOKED and remembered is None:
         Farewell(Standing.REVOKED, replace(identity, user=None)).save(settings.data_dir)
+    return standing
 
 
 def _ask(settings: Settings, identity: Identity, remembered: str | None) -> object:

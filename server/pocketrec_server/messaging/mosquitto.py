@@ -40,19 +40,19 @@ class Mosquitto:
         self._store, self._authority, self._host, self._port = store, authority, host, port
         self.folder = store.data_dir / "mosquitto"
         self._configuration = self.folder / "mosquitto.conf"
+        self._written: set[str] = set()
+        self._to_evict: set[str] = set()
 
-    def write(self) -> set[str]:
-        """Writes all the files, and gives the devices that they shut out."""
+    def write(self) -> None:
         (self.folder / "conf.d").mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.chmod(0o700)
-        revoked = self._revoked()
-        self._write_rules(revoked)
+        self._write_rules(self._revoked())
         write_atomically(self._configuration, self._configuration_text().encode())
-        return revoked
 
     def run(self, stop: threading.Event) -> None:
         """Runs it until `stop` is set, and keeps its files current meanwhile."""
-        program, revoked = _program(), self.write()
+        program = _program()
+        self.write()
         _allow_many_connections()
         with subprocess.Popen([program, "-c", self._configuration]) as broker:
             try:
@@ -60,20 +60,21 @@ class Mosquitto:
                     if broker.poll() is not None:
                         raise MosquittoError(f"Mosquitto ended with code {broker.returncode}: its log says why")
                     try:
-                        revoked = self._catch_up(broker, revoked)
+                        self._catch_up(broker)
                     except (PocketRecError, OSError) as error:
                         logger.warning("revocations have not reached the broker yet: %s", error)
             finally:
                 broker.terminate()
 
-    def _catch_up(self, broker: subprocess.Popen[bytes], known: set[str]) -> set[str]:
-        if (revoked := self._revoked()) != known:
+    def _catch_up(self, broker: subprocess.Popen[bytes]) -> None:
+        if (revoked := self._revoked()) != self._written:
+            self._to_evict = (self._to_evict | revoked - self._written) & revoked
             self._write_rules(revoked)
             broker.send_signal(signal.SIGHUP)
-            for device in revoked - known:
-                self._evict(device)
             logger.info("the broker now shuts out %d devices", len(revoked))
-        return revoked
+        for device in list(self._to_evict):  # One that fails, as a handshake may during the reload, is tried again.
+            self._evict(device)
+            self._to_evict.remove(device)
 
     def _evict(self, device: str) -> None:
         """A reload leaves open connections open, if mute. One more under the same id ends the earlier one."""
@@ -84,9 +85,10 @@ class Mosquitto:
         with self._store.read() as connection:
             return devices.revoked_ids(connection)
 
-    def _write_rules(self, revoked: Set[str]) -> None:
-        write_atomically(self.folder / "acl", access_rules(revoked).encode())
+    def _write_rules(self, revoked: set[str]) -> None:
+        write_atomically(self.folder / "acl", _access_rules(revoked).encode())
         write_atomically(self.folder / "revoked.crl", self._authority.revocation_list(revoked))
+        self._written = revoked
 
     def _configuration_text(self) -> str:
         return f"""{_HEADER} Put your own settings in conf.d/*.conf.
@@ -115,7 +117,7 @@ include_dir {self.folder / "conf.d"}
 """
 
 
-def access_rules(revoked: Set[str]) -> str:
+def _access_rules(revoked: Set[str]) -> str:
     """Mosquitto looks at a user's own rules before the patterns, which are for everybody."""
     lines = [_HEADER]
     lines += [f"pattern write {topics.up('%u', channel)}" for channel in (topics.EVENTS, topics.STATUS)]

@@ -10,8 +10,9 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from pocketrec_shared.sync.errors import LinkError, RefusedError
+from pocketrec_shared.sync.errors import HungUpError, LinkError, RefusedError
 
+NOT_ACCEPTED = "the server does not accept this device: it was revoked, or is unknown there"
 _KEEPALIVE_S = 150
 
 
@@ -33,7 +34,8 @@ class Connection:
         try:
             client.connect(host, port, _KEEPALIVE_S)
         except (OSError, ValueError) as error:
-            raise LinkError(f"cannot reach the broker at {self._address}: {error}") from error
+            kind = HungUpError if isinstance(error, ssl.SSLError) else LinkError
+            raise kind(f"cannot reach the broker at {self._address}: {error}") from error
         try:
             self._await_answers(1, timeout_s)
             client.subscribe([(topic, 0) for topic in topics])
@@ -66,7 +68,7 @@ class Connection:
                 raise LinkError(f"the broker at {self._address} does not answer")
         finally:
             if any(answer.is_failure for answer in self._answers):
-                raise RefusedError("the server does not accept this device: it was revoked, or is unknown there")
+                raise RefusedError(NOT_ACCEPTED)
 
     def _run_until(self, done: Callable[[], bool], timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s
@@ -78,4 +80,5 @@ class Connection:
 
     def _check(self, code: MQTTErrorCode) -> None:
         if code != MQTTErrorCode.MQTT_ERR_SUCCESS:
-            raise LinkError(f"the connection to the broker at {self._address} was lost")
+            kind = LinkError if self._answers else HungUpError
+            raise kind(f"the connection to the broker at {self._address} was lost")

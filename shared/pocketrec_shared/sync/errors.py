@@ -13,3 +13,7 @@ class LinkError(PocketRecError):
 
 class RefusedError(PocketRecError):
     """The other side answered, and said no."""
+
+
+class HungUpError(LinkError):
+    """The broker ended the connection before it answered. That is all that Mosquitto tells a revoked device."""
