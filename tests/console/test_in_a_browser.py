@@ -17,7 +17,7 @@ b,Beta,60.172,24.950,5
 c,{MARKUP},60.175,24.930,4
 d,Nowhere,north,24.9,1
 """
-expect.set_options(timeout=240_000)
+expect.set_options(timeout=180_000)
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_from_an_empty_install_to_a_rollout_and_back(tmp_path, program, running)
     server.start()
     browser = running.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
     page = browser.new_page(base_url=f"http://127.0.0.1:{server.port}", viewport={"width": WIDTH, "height": 800})
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     complaints, hosts = [], set()
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(error.message))
@@ -92,16 +92,20 @@ def test_from_an_empty_install_to_a_rollout_and_back(tmp_path, program, running)
     page.get_by_label("Group").fill("lobby")
     page.get_by_role("application").click()
     follow("button", "Save")
-    expect(page.get_by_label("Fixed position")).to_have_value(re.compile(r"60\.17\d*, 24\.9\d*"))
+    expect(page.get_by_role("textbox", name="Fixed position")).to_have_value(re.compile(r"60\.17\d*, 24\.9\d*"))
     follow("link", "Devices")
+    wait_until(lambda: server.rows("SELECT 1 FROM samples"))
     follow("link", "Map")
+    expect(page.get_by_text("Figures from")).to_be_visible()
     expect(page.get_by_role("application").get_by_text(MARKUP).first).to_be_visible()
 
     follow("link", "Preview")
     page.get_by_role("combobox", name="Person").fill("ann")
     with page.expect_navigation():
         page.get_by_role("application").press("Enter")
-    on_device = ann.json("recommend", "--at", page.get_by_label("Position").input_value().replace(" ", ""))
+    on_device = ann.json(
+        "recommend", "--at", page.get_by_role("textbox", name="Position").input_value().replace(" ", "")
+    )
     expect(page.locator(".ranked a")).to_have_text([line["title"] for line in on_device])
     expect(page.get_by_role("img", name="Match against distance")).to_be_visible()
 

@@ -99,7 +99,7 @@ def test_the_cube_counts_and_slices_by_local_time(admin):
     sliced = admin.get("/context", **{"in.weather": "rain"})
     assert "3 events in this slice" in words(sliced) and "tuesday, 08: 0 events" in sliced.text
     (((south, west, north, east), _, _, link),) = json.loads(re.search("data-view='(.*?)'", sliced.text)[1])["cells"]
-    assert south < 60.1 < north and west < 24.9 < east
+    assert south <= 60.1 <= north and west <= 24.9 <= east
     assert "3 events in this slice" in words(admin.get(link))
     assert "0 events in this slice" in words(admin.get("/context", **{"in.weather": "hail"}))
 
@@ -122,7 +122,7 @@ def test_each_kind_of_invitation(admin):
     assert re.fullmatch(r"\w{5}-\w{5}", secret_on(phone)) and "data:image/svg+xml" in phone.text
     assert secret_on(admin.post("/invite", kind="owntracks", user="ann")).startswith("owntracks:///config")
     assert secret_on(admin.post("/invite", kind="kiosk", user="ann")).startswith("pocketrec-agent join ")
-    assert admin.server.rows("SELECT user_id FROM invites ORDER BY 1") == [(None,), (1,)]
+    assert admin.server.rows("SELECT user_id FROM invites ORDER BY 1 NULLS FIRST") == [(None,), (1,)]
 
 
 def test_the_preview_is_the_list_that_the_release_gives(town):

@@ -69,8 +69,8 @@ def events_by_day(connection: Connection) -> dict[int, int]:
 
 def latest_devices(connection: Connection, limit: int) -> list[DeviceLine]:
     device = schema.devices.c
-    query = select(device.id, device.name, schema.users.c.name, device.last_seen_s, device.running_model, device.status)
-    query = query.add_columns(device.user_id)
+    query = select(device.id, device.name, schema.users.c.name.label("user"), device.user_id)
+    query = query.add_columns(device.last_seen_s, device.running_model, device.status)
     query = query.select_from(schema.devices.outerjoin(schema.users)).where(device.revoked_s.is_(None))
     query = query.order_by(device.last_seen_s.desc().nulls_last(), device.id).limit(limit)
-    return [DeviceLine(*row) for row in connection.execute(query)]
+    return [DeviceLine(**row) for row in connection.execute(query).mappings()]

@@ -33,7 +33,7 @@ def clear_quarantine(connection: Connection) -> int:
     return connection.execute(delete(quarantine)).rowcount
 
 
-def device_marks(connection: Connection, limit: int | None = None) -> Sequence[Row[Any]]:
+def device_marks(connection: Connection, limit: int | None = None) -> Sequence[Any]:
     """Id, name, fixed position and last contact of every active device: all that a map needs."""
     query = select(*devices.c[("id", "name", "lat", "lon", "last_seen_s")]).where(devices.c.revoked_s.is_(None))
     return connection.execute(query.limit(limit)).all()

@@ -2,6 +2,10 @@
 
 const main = document.querySelector("main");
 let refreshS = Number(main.dataset.refreshS);
+// A reload would cancel a click whose page is still on its way.
+let leaving = false;
+addEventListener("beforeunload", () => (leaving = true));
+addEventListener("pageshow", () => (leaving = false));
 
 // Keeps each [data-live] part current, and leaves alone one that the operator is using.
 async function refresh() {
@@ -12,7 +16,7 @@ async function refresh() {
   if (response.redirected) return location.assign(response.url);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (document.querySelector("[data-pending]") && !fresh.querySelector("[data-pending]")) {
-    if (!isEdited(main)) location.reload();
+    if (!leaving && !isEdited(main)) location.reload();
     return;
   }
   refreshS = Number(fresh.querySelector("main").dataset.refreshS);
