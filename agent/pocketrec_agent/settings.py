@@ -38,7 +38,7 @@ class Settings:
     #: After this long without feedback, a kiosk takes its visitor to have left, and forgets them.
     kiosk_idle_s: float = 120.0
     #: Of the touch page and the JSON API, on loopback. 0 is any free port.
-    page_port: int = 8470
+    page_port: int = 8473
     #: The page's process ends after this long with no request, and the next one starts it again.
     page_rest_s: float = 300.0
     sync: SyncSettings = SyncSettings()

@@ -9,7 +9,7 @@ import { starterOffer } from "./starter.js";
 
 const PAGE = 12;
 const LONGEST = 96;
-/** Search goes by whole words, so it waits for a pause in the typing. */
+/** A search waits for a pause in the typing. */
 const TYPING_MS = 300;
 
 /** Cards, and a button for more of them. `ask` says which list. */
@@ -26,7 +26,6 @@ function pagedList(session, ask) {
     const now = JSON.stringify([ask(), session.interest]);
     if (now !== asked) [k, asked] = [PAGE, now];
     const listing = await session.list({ ...ask(), k });
-    if (ask().text && !listing.results.length) listing.notes.push("Search looks for whole words.");
     cards.draw(listing);
     more.hidden = listing.results.length < k || k >= LONGEST;
     legend.hidden = listing.results.length === 0;
