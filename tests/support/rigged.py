@@ -1,4 +1,4 @@
-"""Runs one of the two programs with a fault built in: `python -m tests.support.rigged FAULT VALUE PACKAGE ARGUMENTS`."""
+"""Runs either program with a fault built in: `python -m tests.support.rigged FAULT VALUE PACKAGE ARGUMENTS`."""
 
 import os
 import re
