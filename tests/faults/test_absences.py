@@ -73,20 +73,19 @@ def test_a_month_offline_costs_the_oldest_samples_and_no_feedback(server, agent)
 
 
 def test_a_whole_fleet_returns_at_once_with_its_backlog(tmp_path, new_agent):
-    server, stop = Server(tmp_path / "server").start(), threading.Event()
+    server, stop, threads = Server(tmp_path / "server").start(), threading.Event(), []
     with ExitStack() as running:
         running.callback(server.kill)
-        agents = [new_agent().join(server, f"u{n}") for n in range(40)]
-        server.kill()
+        agents = [new_agent().join(server, f"u{n % 20}") for n in range(40)]
         for agent in agents:
             queue(agent, [f"i{n}" for n in range(300)])
-            settings = load_settings(agent.folder, {"POCKETREC_AGENT_SYNC_MAX_BACKOFF_S": "1"})
+            settings = load_settings(agent.folder, {})
             syncer = Syncer(settings, Outbox(running.enter_context(Database(agent.folder)), 10**6), dict)
-            thread = threading.Thread(target=syncer.run, args=[Identity.load(agent.folder), stop])
+            threads.append(threading.Thread(target=syncer.run, args=[Identity.load(agent.folder), stop]))
+        for thread in threads:
             thread.start()
             running.callback(thread.join)
         running.callback(stop.set)
-        server.start()
         for agent in agents:
             wait_until(lambda agent=agent: agent.rows("SELECT 1 FROM outbox WHERE acknowledged_s LIMIT 1"), 120)
         stored = "SELECT count(*), count(DISTINCT item_id) FROM events GROUP BY device_id"

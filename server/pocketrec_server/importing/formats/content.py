@@ -62,6 +62,7 @@ def _unpacked(content: bytes) -> bytes:
     """What is large is first measured without being kept, so that a bomb takes no memory."""
     with gzip.GzipFile(fileobj=io.BytesIO(content)) as file:
         if len(start := file.read(_UNMEASURED_BYTES)) < _UNMEASURED_BYTES:
+            check_size(len(start))
             return start
         while file.read(1 << 20):
             check_size(file.tell())
