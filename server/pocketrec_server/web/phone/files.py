@@ -51,7 +51,8 @@ def file(name: str) -> Response:
         headers={"Cache-Control": "no-cache", "Vary": "Accept-Encoding"},
         mimetype=_TYPES[PurePosixPath(name).suffix],
     )
-    response.content_encoding = "gzip" if accepted else None
+    if accepted:
+        response.content_encoding = "gzip"
     response.set_etag(found.digest, weak=True)
     response.make_conditional(request)
     return response
