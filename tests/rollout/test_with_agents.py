@@ -12,9 +12,15 @@ from pocketrec_agent.releases.installed import Installed
 from pocketrec_server.store import catalogue, releases
 from pocketrec_server.store.items import set_flag
 from pocketrec_shared.release.part import Part
+from tests.support import fleet
 from tests.support.cafes import HERE, import_and_train
-from tests.support.fleet import Agent, Relay, wait_until
+from tests.support.fleet import Agent, Relay
 from tests.support.server_cli import Operator
+
+
+def wait_until(condition, timeout_s=180):
+    """An update starts two processes in turn, which takes a busy machine over a minute."""
+    return fleet.wait_until(condition, timeout_s)
 
 
 @pytest.fixture(scope="module")
