@@ -43,7 +43,8 @@ def test_an_erasure_reaches_every_table_release_and_device_and_an_offline_one_do
     online.start()
     wait_until(lambda: online.status["release"] and server.rows("SELECT 1 FROM samples"))
     secrets = (ANN, "melancholy", "wistful", "hailstorm", "secret-diary", "clinic")
-    assert files_holding(server.folder, *secrets) and files_holding(offline.folder, *secrets)
+    assert files_holding(offline.folder, *secrets)
+    assert files_holding(server.folder, *secrets) or not (server.folder / server.database).exists()  # On PostgreSQL.
     others_events = server.rows("SELECT count(*) FROM events JOIN users ON users.id = user_id WHERE name != ?", ANN)
 
     server("people", "erase", ANN, "--yes")
