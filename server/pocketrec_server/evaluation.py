@@ -12,8 +12,9 @@ from pocketrec_server.learning.evaluation.entries import Models
 from pocketrec_server.learning.evaluation.measures import Figure
 from pocketrec_server.learning.evaluation.plan import EvaluationError, Plan
 from pocketrec_server.learning.evaluation.report import Report
-from pocketrec_server.learning.evaluation.run import DEFAULT_MODELS, Progress, run
+from pocketrec_server.learning.evaluation.run import DEFAULT_MODELS, run
 from pocketrec_server.learning.models.base import Cases, Model, Predictions, Settings
+from pocketrec_server.learning.progress import Progress
 
 __all__ = [
     "MISSING",

@@ -146,7 +146,7 @@ class Database:
                     self._path.touch(mode=0o600)  # SQLite gives its journal the same mode.
                 self._inode = self._inode_now()
         with ExitStack() as unless_ready:
-            self.connection = sqlite3.connect(
+            self.connection: sqlite3.Connection = sqlite3.connect(
                 self._path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             unless_ready.callback(self.connection.close)

@@ -56,7 +56,7 @@ out_option = click.option(
 @read_options
 @click.pass_obj
 def evaluate(
-    settings: Settings, models: tuple[str, ...], form: str, out: Path | None, reading: ReadOptions, **options: Any
+    settings: Settings, /, models: tuple[str, ...], form: str, out: Path | None, reading: ReadOptions, **options: Any
 ) -> None:
     """Compare models, and the baselines, on held-out events.
 

@@ -12,7 +12,7 @@ from pocketrec_server.importing.errors import TableError
 from pocketrec_server.importing.layouts import EVENTS, TRUST, Layout
 from pocketrec_server.importing.tables import ReadOptions, Source, read_table
 from pocketrec_server.learning.evaluation import papers
-from pocketrec_server.learning.evaluation.run import Progress
+from pocketrec_server.learning.progress import Progress
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -3,13 +3,13 @@
 import json
 import re
 import socket
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
 import psutil
-from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from pocketrec_server.settings import Settings
 from pocketrec_shared.files import write_atomically
@@ -29,7 +29,7 @@ def serve_lock(data_dir: Path) -> BaseFileLock:
     return FileLock(data_dir / "serve.lock", timeout=0, mode=0o600)
 
 
-def part_lock(data_dir: Path) -> AcquireReturnProxy:
+def part_lock(data_dir: Path) -> AbstractContextManager[object]:
     """Taken already, by one of any number of processes that each run a part of `serve`."""
     number = 0
     while True:

@@ -11,6 +11,7 @@ from pocketrec_server.jobs.publishing import publish
 from pocketrec_server.learning.dataset import Dataset
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.gate import LEAST_CASES, Gate, Verdict
+from pocketrec_server.learning.progress import Progress, within
 from pocketrec_server.learning.training import Trained, TrainSettings, train
 from pocketrec_server.store import events, facts, jobs, releases, rollouts, snapshot
 from pocketrec_server.store.database import Connection, Store, take_turn
@@ -19,7 +20,6 @@ from pocketrec_shared.errors import TrainingError
 from pocketrec_shared.ranking.ranker import Ranker
 from pocketrec_shared.release.part import Part
 
-Progress = Callable[[str, float], None]
 #: Profiles are stored in many short transactions, between which devices' events get in.
 _PROFILES_PER_COMMIT = 500
 
@@ -65,16 +65,16 @@ def _attempt(store: Store, job: jobs.Job, clock: Callable[[], float], progress: 
         gate = Gate(taken.dataset, taken.seen_events, settings.repeats)
         if len(gate.cases) < LEAST_CASES:
             return f"Not released: {len(gate.cases)} recent choices are too few to judge a model by."
-        verdict = _judge(store, gate, taken, settings, _within(progress, 0.05, 0.45))
+        verdict = _judge(store, gate, taken, settings, within(progress, 0.05, 0.45))
         if not verdict.passed:
             return f"Not released. {verdict.verdict}"
-    trained = train(taken.dataset, settings, _within(progress, 0.45 if verdict else 0.05, 0.8))
+    trained = train(taken.dataset, settings, within(progress, 0.45 if verdict else 0.05, 0.8))
     report: dict[str, Any] = trained.report | ({"gate": asdict(verdict)} if verdict else {})
     shipped = trained.model.shipped()
     with store.write() as connection:
         taken.check(connection)
         model_id = releases.add_model(connection, shipped, asdict(settings), report, int(clock()), taken.last_event_id)
-    profile = _store_profiles(store, trained, model_id, taken, _within(progress, 0.8, 0.97))
+    profile = _store_profiles(store, trained, model_id, taken, within(progress, 0.8, 0.97))
 
     def release(connection: Connection, catalogue: bytes) -> str:
         taken.check(connection)
@@ -149,7 +149,3 @@ def _store_profiles(store: Store, trained: Trained, model_id: int, taken: _Snaps
             taken.check(connection)
             releases.add_profiles(connection, model_id, shipped)
     return profile
-
-
-def _within(progress: Progress, start: float, end: float) -> Progress:
-    return lambda step, share: progress(step, start + (end - start) * share)

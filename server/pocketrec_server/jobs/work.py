@@ -1,14 +1,13 @@
 """Doing a job, and keeping its record."""
 
 import time
-from collections.abc import Callable
 
 from pocketrec_server.jobs.turns import INTERRUPTED
+from pocketrec_server.learning.progress import Progress
 from pocketrec_server.store import jobs
 from pocketrec_server.store.database import Store
 from pocketrec_shared.errors import PocketRecError
 
-Progress = Callable[[str, float], None]
 _RECORD_EVERY_S = 0.5
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pocketrec_shared.context import DAYPART_OF_HOUR, MONTHS, WEEKDAYS
 from pocketrec_shared.ranking.history import NO_TIME as NO_TIME
+from pocketrec_shared.ranking.query import Moment
+
+if TYPE_CHECKING:
+    from pocketrec_server.learning.models.base import Cases
 
 Array = NDArray[Any]
 MISSING = -1
@@ -113,6 +117,16 @@ class Dataset:
     tags: Tags
     tag_names: Sequence[str] = ()
     context: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def moment(self, rows: "Events | Cases", row: int) -> Moment:
+        """Where, when and in what context one of some events took place, as a device would tell its ranker."""
+        stated = zip(self.context.items(), rows.context[row].tolist(), strict=True)
+        return Moment(
+            at=None if np.isnan(rows.lat[row]) else (float(rows.lat[row]), float(rows.lon[row])),
+            time_s=None if rows.time_s[row] == NO_TIME else int(rows.time_s[row]),
+            utc_offset_s=int(rows.utc_offset_s[row]),
+            context={name: values[code] for (name, values), code in stated if code != MISSING},
+        )
 
     def with_clock_context(self) -> "Dataset":
         """Fill in `daypart`, `weekday` and `month` from local time, wherever an event does not state them."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from pocketrec_server.learning.blend.holdout import repeats_are_usual
 from pocketrec_server.learning.crowd import Crowd
-from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset
+from pocketrec_server.learning.dataset import MISSING, Array, Dataset
 from pocketrec_server.learning.export.history import event_weights, rating_scale
 from pocketrec_shared.actions import Action
-from pocketrec_shared.ranking.query import Feedback, Limits, Moment, Query
+from pocketrec_shared.ranking.query import Feedback, Limits, Query
 from pocketrec_shared.ranking.ranker import Ranker
 from pocketrec_shared.release.part import Part
 
@@ -95,15 +95,8 @@ class Gate:
         return Verdict(not ahead, words, len(users), int(person.max()) + 1, *figures)
 
     def _told(self, row: int) -> Feedback:
-        events, context = self._dataset.events, self._dataset.context
-        stated = zip(context.items(), events.context[row].tolist(), strict=True)
-        lat, lon, time_s, rating = events.lat[row], events.lon[row], events.time_s[row], events.rating[row]
-        moment = Moment(
-            None if np.isnan(lat) else (float(lat), float(lon)),
-            None if time_s == NO_TIME else int(time_s),
-            int(events.utc_offset_s[row]),
-            {name: values[code] for (name, values), code in stated if code != MISSING},
-        )
+        events = self._dataset.events
+        rating, moment = events.rating[row], self._dataset.moment(events, row)
         item = self._dataset.items[events.item[row]].id
         return Feedback(item, Action(events.action[row]), None if np.isnan(rating) else float(rating), moment)
 

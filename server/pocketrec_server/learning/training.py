@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pocketrec_server.learning.blend.holdout import repeats_are_usual
-from pocketrec_server.learning.blend.learn import Progress, learn_weights
+from pocketrec_server.learning.blend.learn import learn_weights
 from pocketrec_server.learning.blend.scorer import Blend
 from pocketrec_server.learning.blend.tagging import with_tags_as_views
 from pocketrec_server.learning.crowd import Crowd
@@ -17,6 +17,7 @@ from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.export.release import Release, Repeats
 from pocketrec_server.learning.export.scorer import Scorer
 from pocketrec_server.learning.models.shipping import fit_for_release
+from pocketrec_server.learning.progress import Progress, within
 from pocketrec_server.learning.ratings.export import export_predictor
 from pocketrec_shared.context import normal
 from pocketrec_shared.errors import TrainingError
@@ -56,7 +57,7 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
         scorer: Scorer
         if settings.model == "default":
             weights, quality = learn_weights(
-                dataset, repeats, settings.seed, _within(progress, 0, 0.7), settings.without
+                dataset, repeats, settings.seed, within(progress, 0, 0.7), settings.without
             )
             progress("fitting on everything", 0.7)
             scorer, predictor = Blend.fit(crowd, weights, settings.seed), None
@@ -67,12 +68,8 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
                 {"ndcg@10": None},
             )
         if predictor is None and np.isfinite(dataset.events.rating).any():
-            predictor = export_predictor(dataset, settings.seed, _within(progress, 0.8, 0.95))
+            predictor = export_predictor(dataset, settings.seed, within(progress, 0.8, 0.95))
         progress("writing the graphs", 0.95)
         release = Release(crowd, build_catalogue(dataset, 0), scorer, repeats, predictor)
     counts = {"users": len(dataset.users), "items": len(dataset.items), "events": len(dataset.events)}
     return Trained(release.model, {"model": settings.model, "repeats": allowed, **counts, **quality}, release.profile)
-
-
-def _within(progress: Progress, start: float, end: float) -> Progress:
-    return lambda step, share: progress(step, start + share * (end - start))

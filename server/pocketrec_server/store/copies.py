@@ -54,7 +54,7 @@ def fill_postgresql(target: Connection, source: Connection) -> None:
     target.execute(text(f"LOCK TABLE {', '.join(table.name for table in tables)} IN EXCLUSIVE MODE"))
     for table in reversed(tables):
         target.execute(delete(table))
-    given_out = dict(source.execute(text("SELECT name, seq FROM sqlite_sequence")).all())
+    given_out: dict[str, int] = dict(source.execute(text("SELECT name, seq FROM sqlite_sequence")).all())
     for table in tables:
         _stream_rows(target, source, table)
         if (key := table.autoincrement_column) is not None:

@@ -10,7 +10,7 @@ from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, 
 from pocketrec_server.learning.export.history import Histories, event_weights, rating_scale
 from pocketrec_server.learning.export.release import Release
 from pocketrec_shared.actions import Action
-from pocketrec_shared.ranking.query import Moment, Query
+from pocketrec_shared.ranking.query import Query
 from pocketrec_shared.ranking.ranker import Person, Ranker
 
 _HELD_SHARE = 0.15
@@ -78,7 +78,7 @@ class Holdout:
             released = Person(ranker, arrays, self._histories.of_rows(everything[~self._held[everything]]), True)
             alike: dict[str, tuple[Query, list[int]]] = {}
             for row in own.tolist():
-                query, draw = Query(self._moment(row)), rng.random() if varied else 1
+                query, draw = Query(self._dataset.moment(events, row)), rng.random() if varied else 1
                 before = everything[events.time_s[everything] < events.time_s[row]] if self._by_time else None
                 if draw < _NEWCOMER_SHARE:
                     past = rng.permutation(everything[~self._held[everything]]) if before is None else before
@@ -92,16 +92,6 @@ class Holdout:
                     alike.setdefault(repr(query.moment), (query, []))[1].append(row)
             for query, same in alike.values():
                 yield Case(released, query, events.item[same])
-
-    def _moment(self, row: int) -> Moment:
-        events, context = self._dataset.events, self._dataset.context
-        codes = events.context[row].tolist()
-        return Moment(
-            at=None if np.isnan(events.lat[row]) else (float(events.lat[row]), float(events.lon[row])),
-            time_s=None if events.time_s[row] == NO_TIME else int(events.time_s[row]),
-            utc_offset_s=int(events.utc_offset_s[row]),
-            context={name: context[name][code] for name, code in zip(context, codes, strict=True) if code != MISSING},
-        )
 
 
 def repeats_are_usual(events: Events) -> bool:

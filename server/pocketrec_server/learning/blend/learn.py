@@ -17,9 +17,9 @@ from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.export.release import Release, Repeats
 from pocketrec_server.learning.export.value import Value
+from pocketrec_server.learning.progress import Progress
 from pocketrec_shared.ranking.ranker import Ranker
 
-Progress = Callable[[str, float], None]
 #: With fewer held-out choices than this, the prior weights stay.
 _ENOUGH = 30
 _MOST_CHOICES = 20_000

@@ -43,7 +43,8 @@ class Entry:
         return {key: measure for key, measure in pooled.items() if measure}
 
     def numbers_and_curves(self) -> tuple[dict[str, Figure], dict[str, dict[str, list[float]]]]:
-        numbers, curves = {}, {}
+        numbers: dict[str, float] = {}
+        curves = {}
         for task in ("rating", "ranking"):
             found = [showing.outcomes[task] for showing in self.showings if task in showing.outcomes]
             if found and (outcomes := reduce(add, (outcomes for outcomes, _ in found))):

@@ -10,7 +10,8 @@ from pocketrec_server.learning.dataset import Array, Dataset
 from pocketrec_server.learning.evaluation.findings import comparison
 from pocketrec_server.learning.evaluation.plan import EvaluationError, Plan
 from pocketrec_server.learning.evaluation.report import Report
-from pocketrec_server.learning.evaluation.run import Progress, run
+from pocketrec_server.learning.evaluation.run import run
+from pocketrec_server.learning.progress import Progress
 
 #: Guo, Zhang and Yorke-Smith's figures for all users of FilmTrust.
 TRUSTSVD_PUBLISHED = {"mae": 0.607, "rmse": 0.787}
@@ -89,4 +90,4 @@ def _experiment(name: str, report: Report, found: list[str], metrics: Sequence[s
 def _with_items(data: Dataset, kept: Array) -> Dataset:
     events = data.events.take(kept[data.events.item])
     events = replace(events, item=(np.cumsum(kept, dtype=np.int32) - 1)[events.item])
-    return replace(data, events=events, items=[data.items[item] for item in np.flatnonzero(kept)])
+    return replace(data, events=events, items=[data.items[item] for item in np.flatnonzero(kept).tolist()])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pocketrec_shared.errors import PocketRecError
 
@@ -56,7 +56,7 @@ class Plan:
         for name in "k", "remove", "shuffle":  # One value may be given without a list round it.
             given = getattr(self, name)
             object.__setattr__(self, name, tuple(dict.fromkeys([given] if isinstance(given, int | str) else given)))
-        choices = {
+        choices: dict[str, tuple[Sequence[Any], Sequence[Any]]] = {
             "split": ([self.split], (None, *SPLITS)),
             "task": ([self.task], (None, *get_args(Task))),
             "per": ([self.per], ("context", "user")),

@@ -126,7 +126,8 @@ class RankingTest:
 
 
 def _squares(vectors: sparse.csr_array) -> Array:
-    return sparse.csr_array((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape).sum(axis=1, dtype=float)
+    squared = sparse.csr_array((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape)
+    return np.asarray(squared.sum(axis=1, dtype=float))
 
 
 def _checked(scores: Array, shape: tuple[int, ...]) -> Array:

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any, cast
@@ -21,9 +21,9 @@ from pocketrec_server.learning.evaluation.signals import Change, has_signal
 from pocketrec_server.learning.models import feedback
 from pocketrec_server.learning.models.base import Model, Signal
 from pocketrec_server.learning.models.registry import is_built_in
+from pocketrec_server.learning.progress import Progress
 from pocketrec_shared.errors import PocketRecError
 
-Progress = Callable[[str, float], None]
 DEFAULT_MODELS = ("default", "als")
 _WARM_UP_EVENTS = 200
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset
+from pocketrec_server.learning.dataset import MISSING, Array, Dataset
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.models.base import Cases, Model, Predictions
 from pocketrec_server.learning.training import TrainSettings, train
@@ -54,11 +54,4 @@ class Default(Model):
         for user, rows in groupby(np.argsort(cases.user, kind="stable").tolist(), key=lambda row: int(cases.user[row])):
             person = self.ranker.person(None if user == MISSING else self.trained.profile(user))
             for row in rows:
-                stated = zip(self.data.context.items(), cases.context[row], strict=True)
-                moment = Moment(
-                    at=None if np.isnan(cases.lat[row]) else (float(cases.lat[row]), float(cases.lon[row])),
-                    time_s=None if cases.time_s[row] == NO_TIME else int(cases.time_s[row]),
-                    utc_offset_s=int(cases.utc_offset_s[row]),
-                    context={name: values[value] for (name, values), value in stated if value != MISSING},
-                )
-                yield row, person, moment
+                yield row, person, self.data.moment(cases, row)
