@@ -24,6 +24,8 @@ BUSY_TIMEOUT_S = 30
 class Database:
     """Threads may share it, and take turns. Opening it makes or migrates the file, and a damaged one is rebuilt."""
 
+    connection: sqlite3.Connection
+
     def __init__(self, data_dir: Path) -> None:
         self._path = data_dir / FILE
         self._turn = threading.RLock()
