@@ -2,12 +2,11 @@
 
 Run from the checkout: python -m benchmarks.console [EVENTS]
 
-A time is that of the whole answer, through Flask's test client. The release is of the model `popularity`, which is
-quick to train, unless MODEL in the environment names another.
+A time is that of the whole answer, through Flask's test client. To keep the run short, the release is trained on the
+whole catalogue and the first thousandth of the events. "figures" is how long a page's summary took to arrive.
 """
 
 import json
-import os
 import random
 import sqlite3
 import statistics
@@ -44,16 +43,17 @@ def import_data(server, folder, events):
         name: pl.Series(values).sample(events, with_replacement=True, seed=at)
         for at, (name, values) in enumerate(kinds.items())
     }
-    pl.read_csv(folder / "events.csv").with_columns(**context).write_csv(folder / "events.csv")
+    pl.read_csv(folder / "events.csv").drop("rating").with_columns(**context).write_csv(folder / "events.csv")
     items = (
         f"i{i},Place {i},kind {i % 20},{draw.gauss(60.2, 0.05):.5f},{draw.gauss(24.9, 0.1):.5f},{i % 30}"
         for i in range(events // 20 + 1)
     )
     server.load("items", "item,title,category,lat,lon,price\n" + "\n".join(items))
+    server.load("events", pl.read_csv(folder / "events.csv", n_rows=events // 1000).write_csv())
+    server("train")
     server("import", "events", folder / "events.csv")
     edges = (f"u{user},u{draw.randrange(people)}" for user in range(people) for _ in range(3))
     server.load("trust", "user,trusted\n" + "\n".join(edges))
-    server("train", "--model", os.environ.get("MODEL", "popularity"))
 
 
 def add_fleet(server, store, events, now_s):
