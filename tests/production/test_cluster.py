@@ -28,10 +28,10 @@ from tests.support.simulator import Simulator
 @pytest.fixture(scope="module")
 def server(postgres, tmp_path_factory):
     with closing(OutsideServer(tmp_path_factory.mktemp("cluster") / "server", postgres.new_database())) as cluster:
-        cluster("policy", "--no-automatic")
         cluster.mosquitto.start()
         started = cluster.start_parts("web", "web", "ingest", "ingest", "jobs", "jobs")
         cluster.web, cluster.ingest, cluster.jobs = started[:2], started[2:4], started[4:]
+        cluster("policy", "--no-automatic")
         yield cluster
 
 
@@ -74,25 +74,27 @@ def test_a_device_cannot_take_a_share_of_the_messages(server, fleet):
 
 
 def test_a_job_runs_once_and_another_runner_takes_over(server, store, tmp_path):
-    def queue():
+    def train():
         with store.write() as connection:
-            job = jobs.queue_job(connection, "catalogue", {}, int(time.time()))
+            job = jobs.queue_job(connection, "train", {"model": "popularity"}, int(time.time()))
         return lambda: server.rows("SELECT state FROM jobs WHERE id = ?", job.id)[0][0]
 
     def supervisors():
         return [runner for runner in server.jobs if runner.poll() is None and psutil.Process(runner.pid).children()]
 
-    # As a job on another machine would: only the database is in common.
-    with Store(Settings(tmp_path, server.database_url)) as elsewhere, job_turn(elsewhere, None, "catalogue") as had:
+    (tmp_path / "events.csv").write_text("user,item\na,x\nb,x\nc,x")
+    server("import", "events", tmp_path / "events.csv")
+    # As `train` would on another machine: only the database is in common.
+    with Store(Settings(tmp_path, server.database_url)) as elsewhere, job_turn(elsewhere, None) as had:
         assert had
-        state = queue()
+        state = train()
         (leader,) = wait_until(supervisors)
         wait_until(lambda: server.rows("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"))
         assert (state(), supervisors()) == ("queued", [leader])
         kill(leader)
         wait_until(supervisors)
     wait_until(lambda: state() not in ("queued", "running"), 180)
-    assert server.rows("SELECT kind, state FROM jobs") == [("catalogue", "done")]
+    assert (state(), server.rows("SELECT count(*) FROM releases")) == ("done", [(1,)])
 
 
 def test_a_device_is_served_after_a_web_process_a_worker_and_the_database_died(server, postgres, tmp_path):
