@@ -54,6 +54,7 @@ def test_devices_refill_a_running_server_exactly_once_and_take_its_older_release
     assert (tmp_path / "old.zip").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.own_engines
 def test_after_the_loss_of_the_whole_folder_the_devices_remember(server, agent_of, tmp_path):
     server.start()
     faithful, erased, revoked = agent_of("u2"), agent_of("u3"), agent_of("u4")
@@ -107,6 +108,7 @@ def test_a_backup_made_after_somebody_came_back_keeps_them(tmp_path):
     assert server.csv("export", "events") == [{"user": "ann", "item": "after"}]
 
 
+@pytest.mark.own_engines
 def test_a_bad_backup_or_one_with_other_keys_changes_nothing_under_a_running_server(server, tmp_path):
     other = Operator(tmp_path / "other")
     assert "no database" in other("backup", tmp_path / "other.zip", ok=False).output
