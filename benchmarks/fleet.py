@@ -42,16 +42,17 @@ def measure(server, parts, count, seconds, stored_bytes):
         before, bytes_before = {name: cpu_s(pids) for name, pids in parts.items()}, stored_bytes()
         traffic = fleet.run(seconds)
         sent = traffic.batches + traffic.heartbeats
-        cpu_ms = {name: (cpu_s(pids) - before[name]) / sent * 1000 for name, pids in parts.items()}
+        answered = max(1, len(traffic.waits_s))
+        cpu_ms = {name: (cpu_s(pids) - before[name]) / answered * 1000 for name, pids in parts.items()}
         lost, doubled = fleet.lost_and_doubled()
     events = traffic.batches * (SAMPLES_PER_BATCH + 1)
-    event_bytes = (stored_bytes() - bytes_before) / events
+    event_bytes = (stored_bytes() - bytes_before) / max(1, events - lost)
     median_ms, slow_ms = np.percentile(traffic.waits_s or [np.inf], [50, 99]) * 1000
     figures = {
         "Connected devices": f"{count:,}",
         "Messages a second": f"{sent / seconds:.0f}",
         "That, over the default rate of so many agents": f"{sent / seconds / count / MESSAGES_PER_S:.1f} times",
-        "Events: sent, lost, doubled": f"{events:,}, {lost}, {doubled}",
+        "Events: sent, not stored, doubled": f"{events:,}, {lost}, {doubled}",
         "Messages with no answer": f"{traffic.unanswered}",
         "Answer: median, 99th percentile": f"{median_ms:,.0f} ms, {slow_ms:,.0f} ms",
         "Broker's memory for a device": f"{kilobytes:.0f} kB",

@@ -28,7 +28,7 @@ class Lock(Protocol):
 @contextmanager
 def named_lock(settings: Settings, name: str) -> Iterator[Lock]:
     """Not yet taken, and released at the end. Only one thread at a time may use it."""
-    lock = _SessionLock(settings, name) if is_postgresql(settings.database_url) else _FileLock(settings, name)
+    lock: Lock = (_SessionLock if is_postgresql(settings.database_url) else _FileLock)(settings, name)
     try:
         yield lock
     finally:
