@@ -69,14 +69,15 @@ def storm(folder, broker, events, kills, seed=0):
         def is_stored(seq):
             return bool(server.rows("SELECT 1 FROM receipts WHERE last >= ?", seq))
 
-        def strike(victim, sent_before, once_stored):
+        def strike(last_victim, victim, sent_before, once_stored):
             struck = threading.Event()
             # The answer is held on the link, and then lost with it.
-            relay.cut_if = lambda: once_stored and mark("sent") > sent_before and struck.wait(PATIENCE_S)
-            wait_until(lambda: mark("sent") > sent_before, PATIENCE_S)
+            relay.cut_if = lambda: once_stored and is_stored(sent_before + 1) and struck.wait(PATIENCE_S)
+            last_victim.start()
             if once_stored:
-                wait_until(lambda: is_stored(mark("sent")), PATIENCE_S)
+                wait_until(lambda: is_stored(sent_before + 1), PATIENCE_S)
             else:
+                wait_until(lambda: mark("sent") > sent_before, PATIENCE_S)
                 time.sleep(draw.uniform(0, _WINDOW_S))
             victim.kill()
             relay.cut_if = None
@@ -88,8 +89,8 @@ def storm(folder, broker, events, kills, seed=0):
             while len(given) < events * number // len(blows):
                 given.append((f"item{draw.randrange(500)}", FIRST_TIME_S + 60 * len(given)))
                 recommender.feedback(given[-1][0], time=given[-1][1])
-            down.start()
-            strike(down := victims[blow], sent, once_stored=number % 2 == 0)
+            strike(down, victims[blow], sent, once_stored=number % 2 == 0)
+            down = victims[blow]
             if (sent := mark("sent")) > mark("acknowledged"):
                 in_flight["stored" if is_stored(sent) else "not stored"] += 1
         down.start()
