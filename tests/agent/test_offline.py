@@ -130,7 +130,7 @@ def test_a_bad_pack_leaves_the_old_release_working(agent, recommender, packs, tm
     model = Part.from_shipped(parts["model"])
     hollow = replace(model, arrays={name: array * 0 for name, array in model.arrays.items()})
     write_bundle(path, hollow.shipped(), parts["catalogue"], parts["profile"])
-    assert "failed its test" in agent("install", path, ok=False).stderr
+    assert "failed its test" in agent("install", path, "--replace", ok=False).stderr
     with Recommender(agent.folder) as fresh:
         assert scores(fresh) == before
 

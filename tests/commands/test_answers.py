@@ -86,7 +86,7 @@ def test_items_change_with_no_training(trained):
     rows = trained.ask(AT_HOME, "-k", 30)
     assert {"new", "i0"} & set(items(rows)) == {"new"}
     assert "'=cmd()" in [row["title"] for row in rows]
-    assert trained.rows("SELECT count(*), count(DISTINCT model_id) FROM releases") == [(3, 1)]
+    assert trained.rows("SELECT count(*), count(DISTINCT model_id) FROM releases") == [(1, 1)]
     trained("items", "unhide", "i0", "nothing", ok=False)
     assert "i0" in trained("items", "list", "--hidden").stdout
 

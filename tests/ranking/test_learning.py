@@ -119,9 +119,12 @@ def test_the_folded_in_vector_is_the_one_that_als_finds(town):
     settings = FactorSettings()
     few = World(replace(town.dataset, events=town.dataset.events.take(slice(0, None, 12))))
     assert few.trained.report["held_out_choices"] == 0
-    users, _ = fit_taste(Crowd(few.dataset), settings, 0)
-    assert np.abs(users[5]).max() > 0.1
-    assert few.person("u5").arrays["person_vector"] == pytest.approx(users[5], abs=0.02 * float(np.abs(users[5]).max()))
+    users, items = fit_taste(Crowd(few.dataset), settings, 0)
+    # Scores are compared, since the sign of each factor is arbitrary.
+    expected, arrays = items @ users[5], few.person("u5").arrays
+    shipped = arrays["factor_level"][:, : len(users[5])] * arrays["factor_scale"][:, None]
+    assert expected.max() > 0.1
+    assert shipped @ arrays["person_vector"] == pytest.approx(expected, abs=0.02 * float(expected.max()))
 
 
 def test_a_long_history_is_merged_and_loses_no_count():
