@@ -21,7 +21,7 @@ def life(tmp_path_factory, program):
     (folder / "events.csv").write_text("user,item,lat,lon,time\n" + "".join(f"{u},x,60,25,1800000000\n" for u in "abc"))
 
     def start(who, *arguments):
-        calls = "trace=connect,sendto,sendmsg,sendmmsg"
+        calls = "trace=getsockname,connect,sendto,sendmsg,sendmmsg"
         traced = [strace, "-f", "--seccomp-bpf", "-e", calls, "-A", "-o", who.folder.with_suffix(".trace")]
         running.append(
             subprocess.Popen([*traced, *who.command(*arguments)], umask=0, stdout=subprocess.PIPE, text=True)
@@ -56,16 +56,21 @@ def life(tmp_path_factory, program):
     return SimpleNamespace(server=server, agent=agent, modes=modes)
 
 
-def dialled(who):
-    return {(host, int(port)) for port, host in _DESTINATION.findall(who.folder.with_suffix(".trace").read_text())}
+def dialled_and_own(who):
+    """The addresses that a program sent to, and those of its own sockets."""
+    found = {False: set(), True: set()}
+    for call in who.folder.with_suffix(".trace").read_text().splitlines():
+        found["getsockname" in call] |= {(host, int(port)) for port, host in _DESTINATION.findall(call)}
+    return found[False], found[True]
 
 
 def test_neither_program_contacts_any_host_but_its_peers(life):
-    broker, https, console = (
-        ("127.0.0.1", getattr(life.server, port)) for port in ("mqtt_port", "device_port", "port")
-    )
-    assert dialled(life.server) - {https, console} == {broker}  # It wakes its own listeners to stop them.
-    assert dialled(life.agent) == {broker, https}
+    broker, https = (("127.0.0.1", port) for port in (life.server.mqtt_port, life.server.device_port))
+    for who, peers in ((life.server, {broker}), (life.agent, {broker, https})):
+        # cheroot and paho wake their threads by connecting to a socket of their own.
+        dialled, own = dialled_and_own(who)
+        assert peers <= dialled <= peers | own
+        assert {host for host, _ in dialled} == {"127.0.0.1"}
 
 
 def test_keys_and_databases_are_their_owners_alone(life):
