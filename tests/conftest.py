@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws on the literals of whichever modules are loaded, so its examples would vary with test order.
+providers._get_local_constants = lambda: providers._local_constants
 
 # Agents that tests start watch the tests' own processes, and nothing else on the machine.
 os.environ["POCKETREC_AGENT_SENSING_APPS_UNDER_PID"] = str(os.getpid())

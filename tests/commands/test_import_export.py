@@ -13,7 +13,8 @@ from tests.support.server_cli import Operator
 TEXT = st.text(
     st.characters(exclude_categories=["Cs", "Cc"]) | st.sampled_from("=+-@',;\"\n\t"), min_size=1, max_size=6
 )
-TRIMMED = TEXT.map(str.strip).filter(bool)
+# A spreadsheet's errors, such as #NAME?, are refused on purpose.
+TRIMMED = TEXT.map(str.strip).filter(lambda text: text and text[0] != "#")
 NAMES = st.sampled_from(["rating", "date", "user id", "context:x", "_", "=x", "weather", "context", "a,b"])
 
 
