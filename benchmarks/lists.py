@@ -95,4 +95,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("items", type=int, nargs="*", default=[2000, 100_000, 1_000_000])
     header = ("items", "ms", "peer, ms", "times as fast", "feedback and list, in lists", "model / float32 factors")
-    echo_table(header, [measure(items) for items in parser.parse_args().items])
+    for items in parser.parse_args().items:
+        echo_table(header, [measure(items)])

@@ -10,7 +10,7 @@ from pocketrec_agent.settings import load_settings
 from pocketrec_server.learning.dataset import Item
 from pocketrec_shared.actions import Action
 from pocketrec_shared.errors import QueryError
-from pocketrec_shared.ranking.query import Feedback, Limits, Moment, Query
+from pocketrec_shared.ranking.query import SCANNED_AT_ONCE, Feedback, Limits, Moment, Query
 from tests.support.world import CENTRE, DAY_S, HOUR_S, MONDAY_S, World, dataset, event, ids, spot
 
 NOON = Moment(at=CENTRE, time_s=MONDAY_S + 10 * HOUR_S, link_kbps=100, memory_mb=512)
@@ -190,3 +190,14 @@ def test_a_stated_position_has_the_local_time_of_the_places_there(world, tmp_pat
         moment = stated_moment(settings, (35.7, 139.7), when, None, places)
         assert (moment.time_s, moment.utc_offset_s) == (MONDAY_S, 9 * HOUR_S)
     assert places.zone_near(0, 0) is None
+
+
+def test_a_large_catalogue_is_not_scanned_for_a_why_not_or_a_quick_skyline(world):
+    far = [Item(f"far{number}", lat=61.0, lon=25.0 + number / 1e5, price=9.0) for number in range(SCANNED_AT_ONCE)]
+    person = world.with_items([*world.dataset.items, *far, Item("bargain", lat=0.0, lon=1.0, price=0.0)]).person(None)
+    query = Query(NOON, k=3)
+    deep, near_top = (person.why_not(item, query) for item in ("bargain", person.recommend(Query(NOON, k=20))[-1].item))
+    assert (deep.rank, deep.beaten_by, near_top.rank) == (None, ids(person.recommend(query)), 20)
+    assert "below number 60" in deep.message
+    assert "bargain" in ids(person.tradeoffs(query, ("match", "price")))
+    assert "bargain" not in ids(person.tradeoffs(query, ("match", "price"), shortlist_only=True))

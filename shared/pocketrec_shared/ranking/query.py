@@ -15,6 +15,8 @@ SKYLINE = ("match", "people", "near")
 #: What a tilt or a trade-off may name.
 AXES = ("match", *CRITERIA)
 MAX_TILT = 10.0
+#: Scoring this many items in full takes some 50 ms.
+SCANNED_AT_ONCE = 50_000
 #: 9999-01-01, so that every time has a local date.
 MAX_TIME_S = 253_370_764_800
 

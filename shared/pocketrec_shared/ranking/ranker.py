@@ -113,12 +113,14 @@ class Person:
         within_head = query.offset + query.k <= self._ranker.meta["head"]
         return self._listing("rank" if within_head else "rank_all", self.inputs(query), query)
 
-    def tradeoffs(self, query: Query, criteria: Sequence[str] = SKYLINE) -> Listing:
+    def tradeoffs(self, query: Query, criteria: Sequence[str] = SKYLINE, shortlist_only: bool = False) -> Listing:
         """The exact skyline of all eligible items, thinned to an even spread where it has more than `query.k`."""
         if not 2 <= len(set(criteria)) == len(criteria) <= 3 or not set(criteria) <= set(AXES):
             raise QueryError(f"trade-offs are between two or three different criteria of: {', '.join(AXES)}")
-        axes = np.array([AXES.index(name) for name in criteria], np.int64)
-        return self._listing("tradeoffs", self.inputs(query) | {"axes": axes}, query, criteria)
+        inputs = self.inputs(query)
+        inputs["axes"] = np.array([AXES.index(name) for name in criteria], np.int64)
+        inputs["shortlist_only"] = np.array(shortlist_only)
+        return self._listing("tradeoffs", inputs, query, criteria)
 
     def search(self, text: str, query: Query) -> Listing:
         return self._related("search", {"search_term": self._catalogue.term_indices(text)}, query, f"matches {text!r}")

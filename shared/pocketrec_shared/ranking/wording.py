@@ -137,14 +137,15 @@ def why_not(
     if failed:
         return WhyNot(item, f"{title} is {', and '.join(meta['limits'][limit] for limit in failed)}.", failed, None, [])
     rank, rivals = int(found["rank"].item()), found["rivals"].tolist()
-    if rank <= query.offset + query.k:
+    if 0 < rank <= query.offset + query.k:
         return WhyNot(item, f"{title} is on the list, at number {rank}.", [], rank, [])
     named = ", ".join(
         f"{catalogue.title(rival)} (mostly on {CRITERIA[lead]})"
         for rival, lead in zip(rivals[:_NAMED_RIVALS], found["leads"].tolist(), strict=False)
     )
-    message = f"{title} is within the limits, but comes at number {rank:,}. Ahead of it: {named}."
-    return WhyNot(item, message, [], rank, [catalogue.id(rival) for rival in rivals])
+    place = f"at number {rank:,}" if rank else f"below number {meta['head']}"
+    message = f"{title} is within the limits, but comes {place}. Ahead of it: {named}."
+    return WhyNot(item, message, [], rank or None, [catalogue.id(rival) for rival in rivals])
 
 
 def _known(value: float) -> float | None:

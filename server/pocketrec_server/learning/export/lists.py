@@ -1,5 +1,6 @@
 """The graphs that give lists. An output named `line_...` has a row for each line of the page."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from pocketrec_server.learning.export.limits import BARRED, Asked
 from pocketrec_server.learning.export.scorer import Scored, Scorer
 from pocketrec_server.learning.export.skyline import even_spread, sort_filter_skyline, undominated
 from pocketrec_server.learning.export.value import Value
-from pocketrec_shared.ranking.query import AXES, CRITERIA, MATCH, SKYLINE
+from pocketrec_shared.ranking.query import AXES, CRITERIA, MATCH, SCANNED_AT_ONCE, SKYLINE
 
 #: How many items the rough score hands to the full one, and how far down a list their order is taken as final.
 SHORTLIST = 144
@@ -104,13 +105,15 @@ def rank(g: Builder, scorer: Scorer) -> dict[str, Value]:
     return pool.page(order, undominated(pool.points(order)))
 
 
-def _whole_list(g: Builder, scorer: Scorer) -> tuple[_Pool, Value]:
-    """Every eligible item in order, under the very head that `rank` gives."""
+def _whole_list(
+    g: Builder, scorer: Scorer, narrow: Callable[[Value], Value] = lambda rest: rest
+) -> tuple[_Pool, Value]:
+    """Every eligible item in order, under the very head that `rank` gives. `narrow` drops some of the rest."""
     asked = Asked(g)
     rough, score = scorer.scoring(asked)
     penalty = asked.penalty()
     first = shortlist(rough, penalty)
-    items = g.concat([first, penalty.put(first, g.full(first.size(), BARRED)).equals(0).nonzero()])
+    items = g.concat([first, narrow(penalty.put(first, g.full(first.size(), BARRED)).equals(0).nonzero())])
     pool = _Pool(asked, items, score(items))
     head_scores, head = pool.score.span(0, first.size()).top(HEAD)
     order = pool.score.put(head, g.full(head.size(), np.inf, np.float64)).top(item_count(g))[1]
@@ -129,14 +132,18 @@ def rank_all(g: Builder, scorer: Scorer) -> dict[str, Value]:
 
 
 def why_not(g: Builder, scorer: Scorer) -> dict[str, Value]:
-    """The limits that `item` fails, its rank, the lines of the page above it, and the criterion that each leads by."""
-    pool, order = _whole_list(g, scorer)
+    """The limits that `item` fails, its rank, the lines of the page above it, and the criterion that each leads by.
+
+    In a large catalogue a rank below the head is not worth scoring everything for, and is 0.
+    """
+    small = item_count(g) <= SCANNED_AT_ONCE
+    pool, order = _whole_list(g, scorer, lambda rest: rest[small | rest.equals(g["item"])])
     place = g.concat([pool.items[order], g["item"].reshape(1)]).equals(g["item"]).real().argmax(keep=True)
     rivals, itself = order.span(0, place.at_most(g["page_end"])), order.span(place, place + 1)
     leads = pool.scored.parts[rivals] - pool.scored.parts[itself].sum(0)
     return {
         "fails": pool.asked.failures().take(g["item"], 1),
-        "rank": place + 1,
+        "rank": (small | (place < HEAD)).where(place + 1, 0),
         "rivals": pool.items[rivals],
         "leads": g.concat([leads, np.zeros((1, len(CRITERIA)))]).argmax(1).span(0, -1),
     }
@@ -157,8 +164,9 @@ def rank_related(g: Builder, scorer: Scorer) -> dict[str, Value]:
 def tradeoffs(g: Builder, scorer: Scorer) -> dict[str, Value]:
     """The skyline of all eligible items over `axes`. Near and price are the real ones, and unknown is worst."""
     asked = Asked(g)
-    items = asked.penalty().equals(0).nonzero()
-    pool = _Pool(asked, items, scorer.scoring(asked)[1](items))
+    (rough, score), penalty = scorer.scoring(asked), asked.penalty()
+    items = g.when(g["shortlist_only"], lambda: shortlist(rough, penalty), lambda: penalty.equals(0).nonzero())
+    pool = _Pool(asked, items, score(items))
     values = {name: pool.scored.parts.take(at, 1) for at, name in enumerate(CRITERIA)}
     values |= {
         "match": pool.criteria.take(0, 1),

@@ -52,6 +52,7 @@ class Release:
         self._people = [scorer.person] if predictor is None else [scorer.person, predictor.person]
         self._trusting = set(crowd.trust.user.tolist())
         arrays = {**crowd.arrays, **scorer.arrays, **(predictor.arrays if predictor else {}), **self.personal(None)}
+        arrays["shortlist_only"] = np.array(False)  # A host may overrule it for one query.
         _require_numbers(arrays)
         meta = _meta(crowd, Catalogue(catalogue), scorer, repeats)
         arrays |= _staging_graphs(arrays | dict(catalogue.arrays), scorer, crowd.rating_scale)

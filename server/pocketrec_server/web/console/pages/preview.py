@@ -17,13 +17,12 @@ from pocketrec_server.web.console.maps import Mark, map_view, zone_at
 from pocketrec_server.web.console.services import services
 from pocketrec_server.web.console.skyline import AGAINST, skyline_plot
 from pocketrec_shared.errors import PocketRecError, ReleaseError
-from pocketrec_shared.ranking.query import Limits, Moment, Query
+from pocketrec_shared.ranking.query import SCANNED_AT_ONCE, Limits, Moment, Query
 
 if TYPE_CHECKING:
     from pocketrec_shared.ranking.ranker import Person
 
 _LISTED = 10
-_PLOTTED = 100
 _SUGGESTED = 100
 
 blueprint = Blueprint("preview", __name__, url_prefix="/preview")
@@ -54,7 +53,8 @@ def _answers(connection: Connection) -> dict[str, Any]:
     from pocketrec_server.rankers import person_now, ranker_of  # They load onnxruntime.
 
     asker = _asker(connection)
-    person = person_now(connection, asker.release, ranker_of(connection, asker.release), asker.user)
+    ranker = ranker_of(connection, asker.release)
+    person = person_now(connection, asker.release, ranker, asker.user)
     at = position("at")
     if at is None and asker.device and asker.device.lat is not None and asker.device.lon is not None:
         at = asker.device.lat, asker.device.lon
@@ -68,8 +68,8 @@ def _answers(connection: Connection) -> dict[str, Any]:
     query = Query(Moment(at, int(local.timestamp()), offset_s, _context()), limits, k=_LISTED)
     listing = person.recommend(query)
     against = field("against") if field("against") in AGAINST else "near" if at else "people"
-    wider = replace(query, k=_PLOTTED)
-    plot = skyline_plot(person.recommend(wider), person.tradeoffs(wider, ("match", against)), against, _LISTED)
+    wider, large = replace(query, k=ranker.meta["head"]), len(ranker.catalogue) > SCANNED_AT_ONCE
+    plot = skyline_plot(person.recommend(wider), person.tradeoffs(wider, ("match", against), large), against, _LISTED)
 
     stored = catalogue.items_named(connection, [line.item for line in listing])
     links = {name: url_for("catalogue.item", index=row.id) for name, row in stored.items()}
@@ -79,7 +79,7 @@ def _answers(connection: Connection) -> dict[str, Any]:
         if (row := stored.get(line.item)) and row.lat is not None
     ]
     view = map_view(connection, marks, pick="at") | {"here": at}
-    shown = {"listing": listing, "plot": plot, "against": against, "links": links, "view": view}
+    shown = {"listing": listing, "plot": plot, "against": against, "links": links, "view": view, "large": large}
     return shown | {"asker": asker, "local": local, "why_not": _why_not(connection, person, query)}
 
 
