@@ -4,10 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from pocketrec_shared.ranking.ranker import Ranker
-
 from pocketrec_agent.releases.installed import Installed
 from pocketrec_shared.errors import PocketRecError
+from pocketrec_shared.ranking.ranker import Ranker
 
 if __name__ == "__main__":
     try:
