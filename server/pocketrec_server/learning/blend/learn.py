@@ -17,7 +17,7 @@ from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.export.release import Release, Repeats
 from pocketrec_server.learning.export.value import Value
-from pocketrec_server.learning.progress import Progress
+from pocketrec_server.learning.progress import Progress, within
 from pocketrec_shared.ranking.ranker import Ranker
 
 #: With fewer held-out choices than this, the prior weights stay.
@@ -54,10 +54,7 @@ def learn_weights(
     def observed(rows: Array, shortlisted: bool, start: float, end: float) -> Choices:
         release, ranker = trial(signals_graph)
         cases = holdout.cases(release, ranker, rows, varied=True)
-        step = "reading the signals of held-out choices"
-        return observe(
-            ranker, cases, len(rows), shortlisted, rng, lambda done: progress(step, start + done * (end - start))
-        )
+        return observe(ranker, cases, len(rows), shortlisted, rng, within(progress, start, end))
 
     weights = replace(weights, rough=fit_linear(observed(choices[:_ROUGH_CHOICES], False, 0.15, 0.3), ROUGH))
     seen = observed(choices[:_MOST_CHOICES], True, 0.3, 0.8)

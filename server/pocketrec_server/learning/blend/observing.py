@@ -1,6 +1,6 @@
 """Reads the signals of held-out choices, and of a sample of their rivals, out of the model's own graph."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.limits import Asked
 from pocketrec_server.learning.export.lists import shortlist
 from pocketrec_server.learning.export.value import Value
+from pocketrec_server.learning.progress import Progress
 from pocketrec_shared.ranking.ranker import Ranker
 
 #: A choice's rivals are the top of the shortlist, a sample of the rest of it, and a sample of all other items.
@@ -34,7 +35,7 @@ def observe(
     most: int,
     shortlisted: bool,
     rng: np.random.Generator,
-    report: Callable[[float], None],
+    progress: Progress,
 ) -> Choices:
     """With `shortlisted`, only the choices that made the shortlist: those are all that the full score can move."""
     outside, graph, catalogue = 3 if shortlisted else 24, ranker.graph("trial"), len(ranker.catalogue)
@@ -52,7 +53,7 @@ def observe(
         rival = (items[:, None] != case.chosen).all(axis=1)
         for at in range(len(case.chosen)):
             if met % (most // _REPORTS + 1) == 0:
-                report(met / most)
+                progress("reading the signals of held-out choices", met / most)
             met += 1
             if not found["eligible"][listed + at] or (shortlisted and not on_list[at]):
                 continue

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.value import Value
+from pocketrec_server.learning.sparse import row_of_entry
 from pocketrec_shared.runtime import Array
 
 
@@ -14,14 +15,13 @@ def eight_bit(factors: Array) -> tuple[Array, Array]:
     return np.round(factors / np.maximum(scale, 1e-30)[:, None]).astype(np.int8), scale
 
 
-def packed_rows(name: str, matrix: sparse.csr_array, dtype: type = np.float16) -> dict[str, Array]:
+def packed_rows(name: str, matrix: sparse.csr_array) -> dict[str, Array]:
     """A sparse matrix as arrays, each row's largest entry first. A last entry of weight 0 pads short rows."""
-    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-    order = np.lexsort((matrix.indices, -matrix.data, rows))
+    order = np.lexsort((matrix.indices, -matrix.data, row_of_entry(matrix)))
     return {
         f"{name}_start": matrix.indptr.astype(np.int32),
         f"{name}_column": np.append(matrix.indices[order], 0).astype(np.int32),
-        f"{name}_weight": np.append(matrix.data[order], 0).astype(dtype),
+        f"{name}_weight": np.append(matrix.data[order], 0).astype(np.float16),
     }
 
 
