@@ -60,8 +60,9 @@ def test_a_device_that_babbles_holds_up_no_other_and_is_heard_again_later(server
         assert server.items_from(agent) == ["i3"]
         wait_until(lambda: link.receive(0.01) and server.rows(noted, identity.device)[0][0] >= BURST_MESSAGES)
         assert server.rows(noted, identity.device)[0][0] < 1000
-    babbler("feedback", "i5")
-    babbler("sync")
+        # It comes back while thousands of its old packets still wait to be read.
+        babbler("feedback", "i5")
+        babbler("sync")
     assert server.items_from(babbler) == ["i5"]
 
 

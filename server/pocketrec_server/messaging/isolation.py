@@ -26,20 +26,22 @@ _MAX_UNREAD_BYTES = {"device": 1 << 20, "server": 256 << 20}
 class _Reader(StreamReaderAdapter):  # type: ignore[misc]
     """Reads whole packets, and ends the connection at one that is too large, before any of it is read.
 
-    A client past its `allowance` is not read for a while, so that TCP holds it back.
+    A client past its `allowance` is not read for a while, so that TCP holds it back. Once its connection is
+    closed, what it sent beyond that is dropped: read at that pace, it would keep the client's next connection waiting.
     """
 
-    def __init__(self, reader: asyncio.StreamReader, allowance: Allowance | None) -> None:
+    def __init__(
+        self, reader: asyncio.StreamReader, transport: asyncio.BaseTransport, allowance: Allowance | None
+    ) -> None:
         super().__init__(reader)
         self._stream = StreamReaderAdapter(reader)
+        self._transport = transport
         self._packet = bytearray()
         self._ended = False
         self._allowance = allowance
 
     async def read(self, n: int = -1) -> bytes:
-        if n and not self._packet and not self._ended:
-            while self._allowance and (wait_s := self._allowance.take()):
-                await asyncio.sleep(wait_s)
+        if n and not self._packet and not self._ended and await self._may_go_on():
             with suppress(Exception):  # Whatever cannot be read ends the connection, just below.
                 header = await MQTTFixedHeader.from_stream(self._stream)
                 if header is not None and header.remaining_length <= MAX_PACKET_BYTES:
@@ -50,6 +52,13 @@ class _Reader(StreamReaderAdapter):  # type: ignore[misc]
         wanted = bytes(self._packet[:n])
         del self._packet[:n]
         return wanted
+
+    async def _may_go_on(self) -> bool:
+        while self._allowance and (wait_s := self._allowance.take()):
+            if self._transport.is_closing():
+                return False
+            await asyncio.sleep(wait_s)
+        return True
 
 
 class _Writer(StreamWriterAdapter):  # type: ignore[misc]
@@ -86,7 +95,7 @@ class IsolatingBroker(Broker):  # type: ignore[misc]
         allowance = None if writer.client == topics.SERVER else Allowance(2 * MESSAGES_PER_S, 2 * BURST_MESSAGES)
         try:
             with suppress(OSError, asyncio.CancelledError):  # A timeout, a reset, or the broker stopping.
-                await self.external_connected(_Reader(reader, allowance), writer, "default")
+                await self.external_connected(_Reader(reader, writer.transport, allowance), writer, "default")
         finally:
             await writer.close()
             if writer.client is not None and self._writers.get(writer.client) is writer:
