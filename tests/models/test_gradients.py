@@ -5,10 +5,12 @@ import pytest
 from scipy import sparse
 
 from pocketrec_server.learning.models.implicit_loops import rating_epoch, trust_epoch
+from pocketrec_server.learning.models.lanes import width_of
 from pocketrec_server.learning.models.svdpp import root_mean
 from pocketrec_server.learning.models.tensor_loops import cp_epoch, tucker_epoch
 
 RATE, WIDTH = np.float32(2e-4), 16
+LANES = width_of(np.empty((0, WIDTH)))
 USERS, ITEMS = np.array([0, 0, 0, 1, 1, 2], np.int32), np.array([0, 1, 3, 1, 2, 3], np.int32)
 VALUES = np.array([1, -2, 0.5, 2, -1, 1.5], np.float32)
 PENALTY, CONTEXT_PENALTY, OTHER = 0.3, 0.2, 0.7
@@ -53,7 +55,7 @@ def test_cp_and_matrix_factorisation():
     rates = np.array([RATE, RATE, PENALTY, CONTEXT_PENALTY, OTHER], np.float32)
     parameters = tables((3, WIDTH), (4, WIDTH), (4, WIDTH), 3, 4, 4)
     parameters[2][0, 0] = 0  # A gradient found by dividing would fail here.
-    assert_descends(loss, lambda *all_of: cp_epoch(USERS, ITEMS, VALUES, contexts, *all_of, rates), parameters)
+    assert_descends(loss, lambda *all_of: cp_epoch(USERS, ITEMS, VALUES, contexts, *all_of, LANES, rates), parameters)
 
 
 def test_tucker():
@@ -71,7 +73,8 @@ def test_tucker():
 
     def step(*parameters):
         rates = np.array([RATE, RATE, PENALTY, CONTEXT_PENALTY, OTHER], np.float32)
-        tucker_epoch(USERS, ITEMS, VALUES, contexts, *parameters[:-1], rates, ranks, np.zeros(4, bool), parameters[-1])
+        *others, core = parameters
+        tucker_epoch(USERS, ITEMS, VALUES, contexts, *others, LANES, rates, ranks, np.zeros(4, bool), core)
 
     assert_descends(loss, step, tables((3, 8), (4, WIDTH), (4, 8), 3, 4, 4, (12, WIDTH)))
 
@@ -82,7 +85,7 @@ TRUST = sparse.csr_array(np.array([[0, 1, 0.5], [1, 0, 0], [0, 0, 0]], np.float3
 
 def descend_ratings(terms, parameters, penalties, rate):
     layout = np.arange(3), np.array([0, 3, 5, 6]), ITEMS, VALUES, (terms.indptr, terms.indices, terms.data)
-    return rating_epoch(*layout, *parameters, tuple(penalties), rate)
+    return rating_epoch(*layout, *parameters, tuple(penalties), rate, LANES)
 
 
 def test_svdpp_and_the_ratings_of_trustsvd():
@@ -110,7 +113,7 @@ def test_the_edges_of_trustsvd():
         pairs = zip(*TRUST.nonzero(), TRUST.data, strict=True)
         return sum((p[u] @ w[v] - weight) ** 2 + penalty[u] * squares(p[u]) for u, v, weight in pairs) / 2
 
-    assert_descends(loss, lambda p, w: trust_epoch(edges, p, w, penalty, RATE), tables((3, WIDTH), (3, WIDTH)))
+    assert_descends(loss, lambda p, w: trust_epoch(edges, p, w, penalty, RATE, LANES), tables((3, WIDTH), (3, WIDTH)))
 
 
 def test_svdpp_moving_y_once_for_each_user_equals_moving_it_at_each_rating():

@@ -1,19 +1,26 @@
 """Implicit alternating least squares (Hu, Koren and Volinsky 2008), solved by conjugate gradient.
 
-Minimises sum_ui (1 + c_ui) ([c_ui > 0] - p_u . q_i)^2 + penalty (|P|^2 + |Q|^2) over all cells.
+Minimises sum_ui (1 + c_ui) ([c_ui > 0] - p_u . q_i)^2 + penalty (|P|^2 + |Q|^2) over all cells. Each side is solved in
+a basis that whitens the other, where the empty cells and the penalty add only the identity to every row's equations.
 """
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numba
 import numpy as np
 from scipy import sparse
 
 from pocketrec_server.learning.dataset import Array
+from pocketrec_server.learning.models.lanes import Width, load, padded, store, total, width_of
 
 _STEPS = 3
-_CHUNKS = 16
+_INITIAL_DEVIATION = np.float32(0.05)
+#: Without any penalty, more factors than there are items would have no one solution.
+_LEAST_PENALTY = 1e-3
+#: A thread is worth waking for this many entries.
+_ENTRIES_PER_TASK = 100_000
 
 
 @dataclass(frozen=True)
@@ -23,79 +30,74 @@ class AlsSettings:
     epochs: int = 8
 
 
+class _Side:
+    """The users or the items that have entries. The others' vectors are zero, and cost nothing."""
+
+    def __init__(self, matrix: sparse.csr_array, met: Array, other_met: Array, vectors: Array) -> None:
+        self.met, self.vectors, self._spare = met, padded(vectors), padded(vectors)
+        start = np.append(matrix.indptr[:-1][met], matrix.nnz).astype(np.uint64)
+        column = (np.cumsum(other_met) - 1).astype(np.uint32)[matrix.indices]
+        self._entries = start, column, matrix.data.astype(np.float32)
+        self._edges = np.append(np.searchsorted(start, np.arange(0, matrix.nnz, _ENTRIES_PER_TASK)), len(vectors))
+
+    def transform(self, matrix: Array) -> None:
+        self.vectors, self._spare = np.matmul(self.vectors, matrix.astype(np.float32), self._spare), self.vectors
+
+    def improve(self, fixed: "_Side", pool: ThreadPoolExecutor) -> None:
+        task = partial(_improve, *self._entries, self.vectors, fixed.vectors, width_of(self.vectors))
+        list((pool.map if len(self._edges) > 2 else map)(task, self._edges[:-1], self._edges[1:]))
+
+    def all_rows(self, factors: int) -> Array:
+        """The padding has become the weakest directions, which come first."""
+        vectors = np.zeros((len(self.met), factors), np.float32)
+        vectors[self.met] = self.vectors[:, -factors:]
+        return vectors
+
+
 def fit_als(confidence: sparse.csr_array, settings: AlsSettings, seed: int) -> tuple[Array, Array]:
     """User and item factors for a [users, items] matrix of c_ui.
 
     They come in the basis in which Q'Q + penalty I is the identity. A person's vector is then the solution of
     (I + sum_i c_i q_i q_i') p = sum_i (1 + c_i) q_i, which needs no more of the model than their own items' factors.
     """
-    by_user, by_item = confidence, confidence.T.tocsr()
-    items = np.random.default_rng(seed).standard_normal((by_item.shape[0], settings.factors), np.float32) * np.float32(
-        0.05
-    )
-    items[np.diff(by_item.indptr) == 0] = 0
-    users = np.zeros((by_user.shape[0], settings.factors), np.float32)
+    by_user, by_item, factors = confidence, confidence.T.tocsr(), settings.factors
+    met_users, met_items = (np.diff(matrix.indptr) > 0 for matrix in (by_user, by_item))
+    drawn = np.random.default_rng(seed).standard_normal((len(met_items), factors), np.float32)[met_items]
+    users = _Side(by_user, met_users, met_items, np.zeros((met_users.sum(), factors), np.float32))
+    items = _Side(by_item, met_items, met_users, drawn * _INITIAL_DEVIATION)
+    # The fixed side's vectors are its factors times this, and the moving side's are its factors over this.
+    scale = np.ones(items.vectors.shape[1])
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-
-        def solve(rows: sparse.csr_array, moving: Array, fixed: Array) -> tuple[Array, Array, Array]:
-            """Both sides in the basis that whitens the fixed one, and the scale that leads out of it."""
-            spectrum, rotation = np.linalg.eigh((fixed.T @ fixed).astype(np.float64))
-            scale = np.sqrt(np.maximum(spectrum, 0) + settings.penalty)
-            moving, fixed = (
-                moving @ (rotation * scale).astype(np.float32),
-                fixed @ (rotation / scale).astype(np.float32),
-            )
-            entries = rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data.astype(np.float32)
-            list(pool.map(lambda chunk: _improve(*entries, moving, fixed, chunk), range(_CHUNKS)))
-            return moving, fixed, scale.astype(np.float32)
-
-        for _ in range(settings.epochs):
-            users, items, scale = solve(by_user, users, items)
-            items, users, scale = solve(by_item, items * scale, users / scale)
-            items, users = items / scale, users * scale
-        users, items, _ = solve(by_user, users, items)
-    return users, items
+        for moving, fixed in [(users, items), (items, users)] * settings.epochs + [(users, items)]:
+            spectrum, rotation = np.linalg.eigh(fixed.vectors.T @ fixed.vectors / np.outer(scale, scale))
+            before, scale = scale[:, None], np.sqrt(np.maximum(spectrum, 0) + max(settings.penalty, _LEAST_PENALTY))
+            moving.transform(before * rotation * scale)
+            fixed.transform(rotation / before / scale)
+            moving.improve(fixed, pool)
+    return users.all_rows(factors), items.all_rows(factors)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
-def _improve(start: Array, column: Array, confidence: Array, moving: Array, fixed: Array, chunk: int) -> None:
-    width = moving.shape[1]
-    residual, direction, product = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
-    for row in range(chunk, len(moving), _CHUNKS):
-        vector = moving[row]
-        for f in range(width):
-            residual[f] = -vector[f]
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
+def _improve(
+    start: Array, column: Array, confidence: Array, moving: Array, fixed: Array, width: Width, first: int, end: int
+) -> None:
+    for row in range(first, end):
+        vector = load(moving, row, width)
+        residual = np.float32(-1) * vector
         for entry in range(start[row], start[row + 1]):
-            other = fixed[column[entry]]
-            _add(residual, np.float32(1) + confidence[entry] * (np.float32(1) - _dot(other, vector)), other)
-        for f in range(width):
-            direction[f] = residual[f]
-        size = _dot(residual, residual)
+            other = load(fixed, column[entry], width)
+            residual += (np.float32(1) + confidence[entry] * (np.float32(1) - total(other * vector))) * other
+        direction, size = residual, total(residual * residual)
         for _ in range(_STEPS):
             if size < 1e-12:
                 break
-            for f in range(width):
-                product[f] = direction[f]
+            product = direction
             for entry in range(start[row], start[row + 1]):
-                other = fixed[column[entry]]
-                _add(product, confidence[entry] * _dot(other, direction), other)
-            step = size / _dot(direction, product)
-            _add(vector, step, direction)
-            _add(residual, -step, product)
-            before, size = size, _dot(residual, residual)
-            for f in range(width):
-                direction[f] = residual[f] + size / before * direction[f]
-
-
-@numba.njit(cache=True, fastmath=True, inline="always")  # type: ignore[untyped-decorator]
-def _dot(left: Array, right: Array) -> np.float32:
-    total = np.float32(0)
-    for f in range(len(left)):
-        total += left[f] * right[f]
-    return total
-
-
-@numba.njit(cache=True, fastmath=True, inline="always")  # type: ignore[untyped-decorator]
-def _add(target: Array, factor: np.float32, source: Array) -> None:
-    for f in range(len(target)):
-        target[f] += factor * source[f]
+                other = load(fixed, column[entry], width)
+                product += confidence[entry] * total(other * direction) * other
+            step = size / total(direction * product)
+            vector += step * direction
+            residual -= step * product
+            before, size = size, total(residual * residual)
+            direction = residual + size / before * direction
+        store(moving, row, vector)

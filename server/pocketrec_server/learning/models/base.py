@@ -10,6 +10,7 @@ from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, 
 from pocketrec_shared.errors import PocketRecError, TrainingError
 
 Signal = Literal["context", "trust", "tags"]
+MAX_FACTORS = 1024
 
 
 class ModelError(PocketRecError):
@@ -72,7 +73,7 @@ class Settings:
         for name, value in vars(self).items():
             if isinstance(value, int | float):
                 least = 1 if name.endswith(("factors", "epochs", "neighbours")) else 0
-                most = 1 if name.endswith("share") else 10**6
+                most = 1 if name.endswith("share") else MAX_FACTORS if name.endswith("factors") else 10**6
                 if not least <= value <= most:
                     raise ModelError(f"{name} must be from {least} to {most:,}, not {value}")
 

@@ -29,13 +29,13 @@ class CP(TensorModel):
     grid: ClassVar = {"factors": (8, 16, 32), "penalty": (0.02, 0.05, 0.1, 0.2), "context_penalty": (0.01, 0.1, 0.3)}
     signals: tuple[Signal, ...] = ("context",)
 
-    def begin(self, rows: Array, rng: np.random.Generator) -> Array:
+    def begin(self, rows: Array, rng: np.random.Generator) -> Array | None:
         met = self.modes.frequency > 0
         noise = Side.random(met, self.settings.factors, rng)
         self.context = Side(padded(1 + noise.vectors), noise.bias)
-        return np.where(met[rows], rows, MISSING)
+        return np.where(met[rows], rows, MISSING) if rows.size else None
 
-    def epoch(self, arrays: tuple[Array, ...], rates: list[float]) -> None:
+    def epoch(self, arrays: tuple[Any, ...], rates: list[float]) -> None:
         cp_epoch(*arrays, np.array([*rates, self.settings.context_centre], np.float32))
 
     def combine(self, users: Any, contexts: list[Any]) -> Any:

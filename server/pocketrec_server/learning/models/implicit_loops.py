@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from pocketrec_server.learning.dataset import Array
-from pocketrec_server.learning.models.lanes import WIDTH, load, spread, store, total
+from pocketrec_server.learning.models.lanes import Width, load, spread, store, total
 
 
 @njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
@@ -21,6 +21,7 @@ def rating_epoch(
     item_bias: Array,
     penalties: tuple[Array, Array, Array],
     rate: np.float32,
+    width: Width,
 ) -> float:
     """Descend r = b_u + b_i + q_i · (p_u + the user's row of `terms` times y), and give the sum of squared errors.
 
@@ -31,59 +32,50 @@ def rating_epoch(
     once, after the last. With equal penalties that is exact, at a cost that does not grow with the history.
     """
     (term_starts, term_rows, term_weights), (user_penalty, item_penalty, term_penalty) = terms, penalties
-    width, squares = p.shape[1], 0.0
-    summed, moved = np.empty((1, width), np.float32), np.empty((1, width), np.float32)
+    squares, one = 0.0, np.float32(1)
     for u in order:
         gain, mean_penalty = np.float32(0), np.float32(0)
-        summed[:], moved[:] = 0, 0
+        summed = moved = spread(0, width)
         for t in range(term_starts[u], term_starts[u + 1]):
             gain += term_weights[t] ** 2
-            mean_penalty += term_weights[t] ** 2 * term_penalty[term_rows[t]]
-            for f in range(0, width, WIDTH):
-                store(summed, 0, f, load(summed, 0, f) + spread(term_weights[t]) * load(y, term_rows[t], f))
-        keep_terms = spread(1 - rate * mean_penalty / gain if gain else 1)
-        keep_user = spread(1 - rate * user_penalty[u])
-        for n in range(starts[u], starts[u + 1]):
-            i, products = np.uint32(items[n]), spread(0)
-            for f in range(0, width, WIDTH):
-                products = products + (load(p, u, f) + load(summed, 0, f)) * load(q, i, f)
-            error = values[n] - user_bias[u] - item_bias[i] - total(products)
+            mean_penalty += term_weights[t] ** 2 * term_penalty[np.uint32(term_rows[t])]
+            summed += term_weights[t] * load(y, term_rows[t], width)
+        keep_terms = one - rate * mean_penalty / gain if gain else one
+        user, bias, keep_user = load(p, u, width), user_bias[u], one - rate * user_penalty[u]
+        for n in range(np.uint64(starts[u]), np.uint64(starts[u + 1])):
+            i = np.uint32(items[n])
+            item, whole, keep_item = load(q, i, width), user + summed, one - rate * item_penalty[i]
+            error = values[n] - bias - item_bias[i] - total(whole * item)
             squares += error * error
-            user_bias[u] += rate * (error - user_penalty[u] * user_bias[u])
-            item_bias[i] += rate * (error - item_penalty[i] * item_bias[i])
-            keep_item, step = spread(1 - rate * item_penalty[i]), spread(rate * error)
-            for f in range(0, width, WIDTH):
-                user, others, item = load(p, u, f), load(summed, 0, f), load(q, i, f)
-                store(q, i, f, keep_item * item + step * (user + others))
-                store(p, u, f, keep_user * user + step * item)
-                store(summed, 0, f, keep_terms * others + step * (spread(gain) * item))
-                store(moved, 0, f, keep_terms * load(moved, 0, f) + step * item)
-        last_penalty, keep = np.float32(0), spread(1)
+            step = rate * error
+            bias, item_bias[i] = keep_user * bias + step, keep_item * item_bias[i] + step
+            store(q, i, keep_item * item + step * whole)
+            user = keep_user * user + step * item
+            summed = keep_terms * summed + step * (gain * item)
+            moved = keep_terms * moved + step * item
+        store(p, u, user)
+        user_bias[u], last_penalty, keep = bias, np.float32(0), one
         for t in range(term_starts[u], term_starts[u + 1]):
-            row = term_rows[t]
+            row = np.uint32(term_rows[t])
             if term_penalty[row] != last_penalty:
                 last_penalty = term_penalty[row]
-                keep = spread((1 - rate * last_penalty) ** (starts[u + 1] - starts[u]))
-            for f in range(0, width, WIDTH):
-                store(y, row, f, keep * load(y, row, f) + spread(term_weights[t]) * load(moved, 0, f))
+                keep = np.float32((1 - rate * last_penalty) ** (starts[u + 1] - starts[u]))
+            store(y, row, keep * load(y, row, width) + term_weights[t] * moved)
     return squares
 
 
 @njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
-def trust_epoch(edges: tuple[Array, Array, Array], p: Array, w: Array, penalty: Array, rate: np.float32) -> float:
+def trust_epoch(
+    edges: tuple[Array, Array, Array], p: Array, w: Array, penalty: Array, rate: np.float32, width: Width
+) -> float:
     """Descend half of (p_u · w_v - t_uv)² + penalty[u] |p_u|² at each edge, and give the sum of squared errors."""
     starts, trusted, weights = edges
     squares = 0.0
     for u in range(len(starts) - 1):
-        keep = spread(1 - rate * penalty[u])
         for n in range(starts[u], starts[u + 1]):
-            v, products = trusted[n], spread(0)
-            for f in range(0, p.shape[1], WIDTH):
-                products = products + load(p, u, f) * load(w, v, f)
-            error = weights[n] - total(products)
+            truster, trustee = load(p, u, width), load(w, trusted[n], width)
+            error = weights[n] - total(truster * trustee)
             squares += error * error
-            for f in range(0, p.shape[1], WIDTH):
-                truster, trustee, step = load(p, u, f), load(w, v, f), spread(rate * error)
-                store(p, u, f, keep * truster + step * trustee)
-                store(w, v, f, trustee + step * truster)
+            store(p, u, (1 - rate * penalty[u]) * truster + rate * error * trustee)
+            store(w, trusted[n], trustee + rate * error * truster)
     return squares

@@ -1,7 +1,7 @@
-"""Eight float32 numbers as one value inside a numba function, with `+`, `-` and `*`.
+"""A whole row of float32 numbers as one value inside a numba function, with `+`, `-`, `*` and `number * row`.
 
-The compiler vectorises a loop only if it is long, and a row of ten factors is not. These compile to the processor's
-own vector instructions, whichever it has. Tables are C-contiguous float32 matrices whose rows are `padded`.
+The compiler vectorises a loop only if it is long, and a row of factors is not. These compile to the processor's own
+vector instructions, whichever it has, and stay in its registers. Tables are matrices that come from `padded`.
 """
 
 import operator
@@ -16,59 +16,76 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from pocketrec_server.learning.dataset import Array
 
-WIDTH = 8
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+#: The length of rows, as that of a tuple: numba knows this when it compiles, which it does once for each length.
+Width = tuple[int, ...]
+_BLOCK = 8
+_CACHE_LINE_BYTES = 64
 _FAST = ("contract", "reassoc")
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, size: int) -> None:
+        super().__init__(f"Lanes{size}")
+        self.size = size
 
 
-_LANES = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_Lanes)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.VectorType(ir.FloatType(), kind.size))
+)
 
 
 def padded(table: Array) -> Array:
-    """A float32 copy, with columns of zeros added up to a multiple of `WIDTH`."""
-    return np.pad(table.astype(np.float32), ((0, 0), (0, -table.shape[1] % WIDTH)))
+    """A float32 copy, with columns of zeros added up to whole blocks. It begins where a line of the cache does."""
+    height, width = len(table), table.shape[1] + -table.shape[1] % _BLOCK
+    cells = np.zeros(height * width + _CACHE_LINE_BYTES, np.float32)
+    copy = cells[-cells.ctypes.data % _CACHE_LINE_BYTES // cells.itemsize :][: height * width].reshape(height, width)
+    copy[:, : table.shape[1]] = table
+    return copy
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def width_of(table: Array) -> Width:
+    return (0,) * (table.shape[1] // _BLOCK)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: _Lanes) -> Any:
     table = context.make_array(signature.args[0])(context, builder, arguments[0])
-    cell = cgutils.get_item_pointer(context, builder, signature.args[0], table, arguments[1:3])
-    return builder.bitcast(cell, _VECTOR.as_pointer())
+    cell = builder.gep(table.data, [builder.mul(arguments[1], arguments[1].type(kind.size))])
+    return builder.bitcast(cell, context.get_value_type(kind).as_pointer())
+
+
+def _in_every_lane(context: Any, builder: Any, number: Any, kind: _Lanes) -> Any:
+    first = builder.insert_element(context.get_value_type(kind)(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.size)(None))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def load(_: Any, table: Any, row: Any, column: Any) -> Any:
-    """`table[row, column : column + WIDTH]`."""
+def load(_: Any, table: Any, row: Any, width: Any) -> Any:
+    """`table[row]`."""
+    kind = _Lanes(_BLOCK * len(width))
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        return builder.load(_address(context, builder, signature, arguments, kind), align=4)
 
-    return _LANES(table, types.intp, types.intp), emit
+    return kind(table, types.intp, width), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
-    """`table[row, column : column + WIDTH] = value`."""
+def store(_: Any, table: Any, row: Any, value: Any) -> Any:
+    """`table[row] = value`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+        builder.store(arguments[2], _address(context, builder, signature, arguments, value), align=4)
 
-    return types.void(table, types.intp, types.intp, _LANES), emit
+    return types.void(table, types.intp, value), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def spread(_: Any, number: Any) -> Any:
+def spread(_: Any, number: Any, width: Any) -> Any:
     """The number in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
-
-    return _LANES(types.float32), emit
+    kind = _Lanes(_BLOCK * len(width))
+    return kind(types.float32, width), lambda context, builder, _, given: _in_every_lane(
+        context, builder, given[0], kind
+    )
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -76,20 +93,28 @@ def total(_: Any, value: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
-        add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f32")
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), arguments[0].type])
+        add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{value.size}f32")
         return builder.call(add, [ir.FloatType()(-0.0), arguments[0]], fastmath=_FAST)
 
-    return types.float32(_LANES), emit
+    return types.float32(value), emit
 
 
 def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
-    type_callable(symbol)(lambda _: lambda left, right: _LANES if left == right == _LANES else None)
-    lower_builtin(symbol, _Lanes, _Lanes)(
-        lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments, flags=_FAST)
-    )
+    def result(left: Any, right: Any) -> _Lanes | None:
+        return right if isinstance(right, _Lanes) and (left == right or isinstance(left, types.Float)) else None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (left_type, kind), (left, right) = signature.args, arguments
+        if left_type != kind:
+            left = _in_every_lane(context, builder, context.cast(builder, left, left_type, types.float32), kind)
+        return getattr(builder, instruction)(left, right, flags=_FAST)
+
+    type_callable(symbol)(lambda _: result)
+    for left in _Lanes, types.Float:
+        lower_builtin(symbol, left, _Lanes)(emit)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+for _name in "add", "sub", "mul":
+    _define(getattr(operator, _name), f"f{_name}")
+    _define(getattr(operator, f"i{_name}"), f"f{_name}")

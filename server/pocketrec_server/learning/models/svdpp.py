@@ -9,6 +9,7 @@ from pocketrec_server.learning.dataset import Array, Dataset
 from pocketrec_server.learning.models.factors import DescentSettings, FactorModel, Side
 from pocketrec_server.learning.models.feedback import Targets, inverse, shape_of, table
 from pocketrec_server.learning.models.implicit_loops import rating_epoch
+from pocketrec_server.learning.models.lanes import width_of
 
 
 def root_mean(members: sparse.csr_array) -> sparse.csr_array:
@@ -37,6 +38,7 @@ class Descent:
             Side.random(met, model.settings.factors, self.rng)
             for met in (model.met_users, model.met_items, self.terms.sum(axis=0) > 0)
         )
+        self.width = width_of(self.items.vectors)
 
     def epoch(self, penalties: tuple[Array, ...], rate: float) -> float:
         """One pass over the ratings. Gives the sum of squared errors."""
@@ -44,7 +46,7 @@ class Descent:
         ratings = self.rng.permutation(len(users.bias)), self.starts, targets.item, targets.value
         terms = self.terms.indptr, self.terms.indices, self.terms.data
         tables = users.vectors, items.vectors, self.y.vectors, users.bias, items.bias
-        squares: float = rating_epoch(*ratings, terms, *tables, penalties, np.float32(rate))
+        squares: float = rating_epoch(*ratings, terms, *tables, penalties, np.float32(rate), self.width)
         targets.redraw(len(items.bias), self.rng)
         return squares
 

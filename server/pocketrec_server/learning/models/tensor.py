@@ -9,6 +9,7 @@ from pocketrec_server.learning.dataset import MISSING, Array, Dataset
 from pocketrec_server.learning.models.base import Cases
 from pocketrec_server.learning.models.factors import DescentSettings, FactorModel, Side
 from pocketrec_server.learning.models.feedback import Targets
+from pocketrec_server.learning.models.lanes import width_of
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,15 @@ class TensorModel(FactorModel):
         rate = settings.learning_rate
         for _ in range(settings.epochs):
             rates = [rate, rate * settings.biases, settings.penalty, settings.context_penalty]
-            self.epoch((targets.user, targets.item, values, contexts, *tables), rates)
+            self.epoch((targets.user, targets.item, values, contexts, *tables, width_of(items.vectors)), rates)
             targets.redraw(len(data.items), rng)
         self.finish(users, items, settings.factors)
 
-    def begin(self, rows: Array, rng: np.random.Generator) -> Array:
+    def begin(self, rows: Array, rng: np.random.Generator) -> Array | None:
         """Set up `context`, and give the ratings' rows in the form that `epoch` takes."""
         raise NotImplementedError
 
-    def epoch(self, arrays: tuple[Array, ...], rates: list[float]) -> None:
+    def epoch(self, arrays: tuple[Any, ...], rates: list[float]) -> None:
         raise NotImplementedError
 
     def combine(self, users: Any, contexts: list[Any]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from pocketrec_server.learning.dataset import Array
-from pocketrec_server.learning.models.lanes import WIDTH, load, spread, store, total
+from pocketrec_server.learning.models.lanes import Width, load, spread, store, total
 
 
 @njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
@@ -17,54 +17,50 @@ def cp_epoch(
     users: Array,
     items: Array,
     values: Array,
-    contexts: Array,
+    contexts: Array | None,
     p: Array,
     q: Array,
     c: Array,
     user_bias: Array,
     item_bias: Array,
     context_bias: Array,
+    width: Width,
     rates: Array,
 ) -> None:
-    """A missing context is -1. `rates` is float32: step, step of the biases, penalty, context penalty, centre."""
+    """A missing context is -1, and None for them all compiles to a loop that has no thought of any.
+
+    `rates` is float32: step, step of the biases, penalty, context penalty, centre.
+    """
     rate, bias_rate, penalty, context_penalty, centre = rates
-    modes, width = contexts.shape[1], p.shape[1]
-    before = np.empty((modes, WIDTH), np.float32)
-    keep, keep_context = spread(1 - rate * penalty), spread(1 - rate * context_penalty)
-    pull = spread(rate * context_penalty * centre)
+    keep, keep_bias = np.float32(1 - rate * penalty), np.float32(1 - bias_rate * penalty)
+    keep_context, pull = np.float32(1 - rate * context_penalty), spread(rate * context_penalty * centre, width)
+    if contexts is not None:
+        before = np.empty((contexts.shape[1], p.shape[1]), np.float32)
     for n in range(len(values)):
         u, i = np.uint32(users[n]), np.uint32(items[n])
-        products = spread(0)
-        for f in range(0, width, WIDTH):
-            product = load(p, u, f) * load(q, i, f)
-            for m in range(modes):
+        user, item, context = load(p, u, width), load(q, i, width), spread(1, width)
+        error = values[n] - user_bias[u] - item_bias[i]
+        if contexts is not None:
+            for m in range(contexts.shape[1]):
                 if contexts[n, m] >= 0:
-                    product = product * load(c, contexts[n, m], f)
-            products = products + product
-        error = values[n] - user_bias[u] - item_bias[i] - total(products)
-        for m in range(modes):
-            if contexts[n, m] >= 0:
-                error -= context_bias[contexts[n, m]]
-        user_bias[u] += bias_rate * (error - penalty * user_bias[u])
-        item_bias[i] += bias_rate * (error - penalty * item_bias[i])
-        for m in range(modes):
-            if contexts[n, m] >= 0:
-                context_bias[contexts[n, m]] += bias_rate * (error - penalty * context_bias[contexts[n, m]])
-        for f in range(0, width, WIDTH):
-            user, item, step = load(p, u, f), load(q, i, f), spread(rate * error)
+                    store(before, m, context)
+                    context *= load(c, contexts[n, m], width)
+                    error -= context_bias[contexts[n, m]]
+        error -= total(user * item * context)
+        user_bias[u] = keep_bias * user_bias[u] + bias_rate * error
+        item_bias[i] = keep_bias * item_bias[i] + bias_rate * error
+        store(p, u, keep * user + rate * error * context * item)
+        store(q, i, keep * item + rate * error * context * user)
+        if contexts is not None:
             # A mode's gradient is the product of the modes before it and of those after it: nothing is divided.
-            for m in range(modes):
-                if contexts[n, m] >= 0:
-                    store(before, m, 0, step)
-                    step = step * load(c, contexts[n, m], f)
-            store(p, u, f, keep * user + step * item)
-            store(q, i, f, keep * item + step * user)
-            after = user * item
-            for m in range(modes - 1, -1, -1):
-                if contexts[n, m] >= 0:
-                    vector = load(c, contexts[n, m], f)
-                    store(c, contexts[n, m], f, keep_context * vector + pull + load(before, m, 0) * after)
-                    after = after * vector
+            after = rate * error * user * item
+            for m in range(contexts.shape[1] - 1, -1, -1):
+                row = contexts[n, m]
+                if row >= 0:
+                    vector = load(c, row, width)
+                    store(c, row, keep_context * vector + pull + load(before, m, width) * after)
+                    context_bias[row] = keep_bias * context_bias[row] + bias_rate * error
+                    after *= vector
 
 
 @njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
@@ -79,6 +75,7 @@ def tucker_epoch(
     user_bias: Array,
     item_bias: Array,
     context_bias: Array,
+    width: Width,
     rates: Array,
     ranks: Array,
     fixed: Array,
@@ -90,13 +87,13 @@ def tucker_epoch(
     (1, 0, ...). `rates` is float32: step, step of the biases, penalty, context penalty, penalty of the core.
     """
     rate, bias_rate, penalty, context_penalty, core_penalty = rates
-    modes, width, cells = len(ranks), q.shape[1], np.prod(ranks)
+    modes, cells = len(ranks), np.prod(ranks)
     factors = len(core) // cells
     # Row m holds the outer product of the first m modes' vectors.
     outer = np.ones((modes + 1, cells), np.float32)
-    slope, user_slope, item_slope = np.empty(cells, np.float32), np.empty(factors, np.float32), np.empty_like(q[:1])
+    slope, user_slope = np.empty(cells, np.float32), np.empty(factors, np.float32)
     vector_slope = np.empty(c.shape[1], np.float32)
-    keep, keep_core = spread(1 - rate * penalty), spread(1 - rate * core_penalty)
+    keep, keep_core = np.float32(1 - rate * penalty), np.float32(1 - rate * core_penalty)
     for n in range(len(values)):
         u, i = users[n], items[n]
         error = values[n] - user_bias[u] - item_bias[i]
@@ -107,34 +104,27 @@ def tucker_epoch(
                 for r in range(ranks[m]):
                     outer[m + 1, cell * ranks[m] + r] = outer[m, cell] * c[contexts[n, m], r]
             size *= ranks[m]
-        for f in range(0, width, WIDTH):
-            query = spread(0)
-            for cell in range(cells):
-                part = spread(0)
-                for a in range(factors):
-                    part = part + spread(p[u, a]) * load(core, cell * factors + a, f)
-                query = query + spread(outer[modes, cell]) * part
-            store(item_slope, 0, f, query)
-            error -= total(query * load(q, i, f))
+        item, query = load(q, i, width), spread(0, width)
+        for cell in range(cells):
+            part = spread(0, width)
+            for a in range(factors):
+                part += p[u, a] * load(core, cell * factors + a, width)
+            query += outer[modes, cell] * part
+        error -= total(query * item)
         user_slope[:] = 0
         for cell in range(cells):
             slope[cell] = 0
             for a in range(factors):
-                row, products = cell * factors + a, spread(0)
-                step = spread(rate * error * outer[modes, cell] * p[u, a])
-                for f in range(0, width, WIDTH):
-                    entry, item = load(core, row, f), load(q, i, f)
-                    products = products + entry * item
-                    store(core, row, f, keep_core * entry + step * item)
-                product = total(products)
+                entry = load(core, cell * factors + a, width)
+                store(core, cell * factors + a, keep_core * entry + rate * error * outer[modes, cell] * p[u, a] * item)
+                product = total(entry * item)
                 slope[cell] += product * p[u, a]
                 user_slope[a] += product * outer[modes, cell]
         user_bias[u] += bias_rate * (error - penalty * user_bias[u])
         item_bias[i] += bias_rate * (error - penalty * item_bias[i])
         for a in range(factors):
             p[u, a] += rate * (error * user_slope[a] - penalty * p[u, a])
-        for f in range(0, width, WIDTH):
-            store(q, i, f, keep * load(q, i, f) + spread(rate * error) * load(item_slope, 0, f))
+        store(q, i, keep * item + rate * error * query)
         for m in range(modes - 1, -1, -1):
             row = contexts[n, m]
             size //= ranks[m]

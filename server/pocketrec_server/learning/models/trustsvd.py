@@ -51,7 +51,8 @@ class TrustSVD(FactorModel):
         for _ in range(settings.epochs):
             loss = descent.epoch(penalties, rate)
             trust_rate = np.float32(rate * settings.trust_weight)
-            squares = trust_epoch(edges, users.vectors, y.vectors[len(data.items) :], edge_penalty, trust_rate)
+            trustees = y.vectors[len(data.items) :]
+            squares = trust_epoch(edges, users.vectors, trustees, edge_penalty, trust_rate, descent.width)
             if len(targets.drawn):  # With fresh random items in each epoch, losses cannot be compared.
                 continue
             lengths = [np.einsum("nf,nf->n", side.vectors, side.vectors) for side in (users, items, y)]

@@ -47,7 +47,7 @@ class Tucker(TensorModel):
         self._average()
         return rows
 
-    def epoch(self, arrays: tuple[Array, ...], rates: list[float]) -> None:
+    def epoch(self, arrays: tuple[Any, ...], rates: list[float]) -> None:
         all_rates = np.array([*rates, self.settings.core_penalty], np.float32)
         tucker_epoch(*arrays, all_rates, self.ranks, self.modes.frequency == 0, self.core)
         self._average()
