@@ -1,12 +1,12 @@
 """Holds choices back from a fit, and asks for them again as a device would."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pocketrec_server.learning.blend.tagging import with_tags_as_views
-from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events, pair_keys
+from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events, Tags, pair_keys
 from pocketrec_server.learning.export.history import Histories, event_weights, rating_scale
 from pocketrec_server.learning.export.release import Release
 from pocketrec_shared.actions import Action
@@ -21,6 +21,8 @@ _EARLIER_SHARE = 0.05
 _LIVE_SHARE = 0.25
 _NEWCOMER_SHARE = 0.08
 _NEWCOMER_EVENTS = (0, 0, 1, 1, 2, 3, 5, 10, 20)
+_SITTING_S = 3600
+_RUN_EVENTS = 8
 
 
 @dataclass(frozen=True)
@@ -36,62 +38,60 @@ class Holdout:
     """The latest events where there are times. Otherwise whole situations, or whole pairs, at random."""
 
     def __init__(self, dataset: Dataset, repeats: bool, seed: int) -> None:
-        events = dataset.events
-        rng = np.random.default_rng(seed)
-        pair = pair_keys(events.user, events.item)
+        events, rng = dataset.events, np.random.default_rng(seed)
+        self._dataset = whole = with_tags_as_views(dataset)
+        self._histories = Histories(whole)
         timed = events.time_s != NO_TIME
         since_s = np.quantile(events.time_s[timed], 1 - _HELD_SHARE) if timed.any() else 0
         self._by_time = bool(timed.sum() > len(events) / 2 and (events.time_s > since_s).sum() > timed.sum() / 20)
-        group = (
-            (_situations(events) if dataset.context and not self._by_time else np.arange(len(events)))
-            if repeats
-            else pair
-        )
-        groups, number = np.unique(group, return_inverse=True)
-        self._held = (rng.random(len(groups)) < (_EARLIER_SHARE if self._by_time else _HELD_SHARE))[number]
-        self._held |= self._by_time & (events.time_s > since_s)
-        withheld = np.array([item.withheld for item in dataset.items])
-        wanted = self._held & (event_weights(events, rating_scale(events)) > 0) & (events.action != Action.VISIT)
-        wanted &= ~withheld[events.item]
-        new_pairs = np.setdiff1d(pair[self._held], pair[~self._held])
-        if not repeats:
-            order = np.argsort(events.time_s, kind="stable")
-            first = np.zeros(len(events), bool)
-            first[order[np.unique(pair[order], return_index=True)[1]]] = True
-            wanted &= first | (events.user == MISSING)
-        #: The rows of the events that are worth asking for, shuffled.
-        self.choices = rng.permutation(np.flatnonzero(wanted))
-        tags = dataset.tags.take(~np.isin(pair_keys(dataset.tags.user, dataset.tags.item), new_pairs))
-        self._dataset = whole = with_tags_as_views(dataset)
-        self._histories, self._held = Histories(whole), np.pad(self._held, (0, len(whole.events) - len(events)))
+        rows = np.arange(len(events), dtype=np.int32)
+        self._sitting, self._run = _sittings(events) if self._by_time and not repeats else (rows, rows)
+        wanted = (event_weights(events, rating_scale(events)) > 0) & (events.action != Action.VISIT)
+        wanted &= ~np.array([item.withheld for item in dataset.items])[events.item]
+        if repeats:
+            group = _situations(events) if dataset.context and not self._by_time else rows
+        else:
+            first = _first_of_pair(events)
+            group = self._run[first]
+            wanted &= (first == rows) | (events.user == MISSING)
+        held = (rng.random(len(events)) < (_EARLIER_SHARE if self._by_time else _HELD_SHARE))[group]
+        held |= self._by_time & (events.time_s > since_s)
+        choices = np.flatnonzero(wanted & held)
+        #: The rows of the events that are worth asking for. Their runs are shuffled.
+        self.choices = choices[np.argsort(rng.random(len(events))[self._run[choices]], kind="stable")]
+        self._held = np.pad(held, (0, len(whole.events) - len(events)))
         #: What a model may see.
-        self.rest = replace(whole, events=whole.events.take(~self._held), tags=tags)
+        self.rest = replace(whole, events=whole.events.take(~self._held), tags=_tags_without(dataset, held))
 
     def cases(self, release: Release, ranker: Ranker, rows: Array, varied: bool) -> Iterator[Case]:
         """`varied` mixes in people whose history is newer than the release, and newcomers."""
         events, rng = self._dataset.events, np.random.default_rng(0)
-        rows = rows[np.argsort(events.user[rows], kind="stable")]
-        users, starts = np.unique(events.user[rows], return_index=True)
-        for user, own in zip(users.tolist(), np.split(rows, starts[1:]), strict=False):
+        for user, own in _grouped(rows, events.user[rows]):
             everything = np.empty(0, np.int64) if user == MISSING else self._histories.rows(user)
+            released, times_s = everything[~self._held[everything]], events.time_s[everything]
             arrays = ranker.arrays | release.personal(None if user == MISSING else user)
-            released = Person(ranker, arrays, self._histories.of_rows(everything[~self._held[everything]]), True)
-            alike: dict[str, tuple[Query, list[int]]] = {}
-            for row in own.tolist():
-                query, draw = Query(self._dataset.moment(events, row)), rng.random() if varied else 1
-                before = everything[events.time_s[everything] < events.time_s[row]] if self._by_time else None
+            alike: dict[str, tuple[Query, list[Array]]] = {}
+            for first, run in _grouped(own, self._run[own]):
+                draw = rng.random() if varied else 1
+                before = everything[: np.searchsorted(times_s, events.time_s[first])]
                 if draw < _NEWCOMER_SHARE:
-                    past = rng.permutation(everything[~self._held[everything]]) if before is None else before
+                    past = before if self._by_time else rng.permutation(released)
                     last = past[max(len(past) - rng.choice(_NEWCOMER_EVENTS), 0) :]
-                    yield Case(
-                        Person(ranker, ranker.arrays, self._histories.of_rows(last), True), query, events.item[[row]]
-                    )
-                elif draw < _NEWCOMER_SHARE + _LIVE_SHARE and before is not None:
-                    yield Case(Person(ranker, arrays, self._histories.of_rows(before), True), query, events.item[[row]])
+                    yield Case(self._person(ranker, ranker.arrays, last), self._query(first), events.item[run])
+                elif draw < _NEWCOMER_SHARE + _LIVE_SHARE and self._by_time:
+                    yield Case(self._person(ranker, arrays, before), self._query(first), events.item[run])
                 else:
-                    alike.setdefault(repr(query.moment), (query, []))[1].append(row)
-            for query, same in alike.values():
-                yield Case(released, query, events.item[same])
+                    query = self._query(self._sitting[first])
+                    alike.setdefault(repr(query.moment), (query, []))[1].append(run)
+            if alike:
+                person = self._person(ranker, arrays, released)
+                yield from (Case(person, query, events.item[np.concatenate(runs)]) for query, runs in alike.values())
+
+    def _person(self, ranker: Ranker, arrays: Mapping[str, Array], history: Array) -> Person:
+        return Person(ranker, arrays, self._histories.of_rows(history), True)
+
+    def _query(self, row: int) -> Query:
+        return Query(self._dataset.moment(self._dataset.events, row))
 
 
 def repeats_are_usual(events: Events) -> bool:
@@ -110,3 +110,43 @@ def _situations(events: Events) -> Array:
     for column in events.context.T:
         key = np.unique(pair_keys(key, column + 1), return_inverse=True)[1]
     return key
+
+
+def _sittings(events: Events) -> tuple[Array, Array]:
+    """For each event, the rows that open its sitting and its run.
+
+    A sitting is what somebody did within an hour in one place and context, such as rating a shelf of films. One list
+    would have served for all of it. A run is a few events in a row of one sitting.
+    """
+    order = np.lexsort((events.time_s, events.user)).astype(np.int32)
+    opens = np.zeros(len(order), bool)
+    for column in (events.user, events.time_s // _SITTING_S, events.lat, events.lon, *events.context.T):
+        opens[1:] |= np.diff(np.nan_to_num(column[order])) != 0
+    place = np.arange(len(order), dtype=np.int32)
+    start = np.maximum.accumulate(place * opens)
+    sitting, run = np.empty((2, len(order)), np.int32)
+    sitting[order], run[order] = order[start], order[place - (place - start) % _RUN_EVENTS]
+    return sitting, run
+
+
+def _first_of_pair(events: Events) -> Array:
+    """For each event, the row of the earliest one of that person and item."""
+    order = np.argsort(events.time_s, kind="stable")
+    _, earliest, pair = np.unique(pair_keys(events.user, events.item)[order], return_index=True, return_inverse=True)
+    first = np.empty(len(order), np.int32)
+    first[order] = order[earliest][pair]
+    return first
+
+
+def _tags_without(dataset: Dataset, held: Array) -> Tags:
+    """A person's tags on an item would give away that they chose it, where all their events on it are held out."""
+    if not len(dataset.tags):
+        return dataset.tags
+    pair, tagged = (pair_keys(rows.user, rows.item) for rows in (dataset.events, dataset.tags))
+    return dataset.tags.take(~np.isin(tagged, np.setdiff1d(pair[held], pair[~held])))
+
+
+def _grouped(rows: Array, keys: Array) -> Iterator[tuple[int, Array]]:
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(rows[order], starts[1:]), strict=False)

@@ -40,31 +40,32 @@ def observe(
     """With `shortlisted`, only the choices that made the shortlist: those are all that the full score can move."""
     outside, graph, catalogue = 3 if shortlisted else 24, ranker.graph("trial"), len(ranker.catalogue)
     signals = np.zeros((most, 1 + _TOP + _LOWER + outside, len(SIGNALS)), np.float32)
-    offsets = np.full(signals.shape[:2], -np.inf, np.float32)
-    kept = met = 0
+    offsets = np.zeros(signals.shape[:2], np.float32)
+    kept = met = reports = 0
     for case in cases:
+        if met * _REPORTS >= reports * most:
+            progress("reading the signals of held-out choices", met / most)
+            reports += 1
+        met += len(case.chosen)
         more = np.concatenate([case.chosen, rng.integers(catalogue, size=outside)])
         found = graph(case.person.inputs(case.query) | {"more_items": more})
         items, listed = found["items"], len(found["items"]) - len(more)
-        on_list = (more[:, None] == items[:listed]).any(axis=1)
-        top, others = np.arange(min(_TOP, listed)), np.arange(len(items) - outside, len(items))
-        others = others[found["eligible"][others] & ~on_list[-outside:]]
+        same = more[:, None] == items
+        on_list, eligible = same[:, :listed].any(axis=1), found["eligible"][listed:]
+        chosen = np.flatnonzero((eligible & on_list if shortlisted else eligible)[:-outside])
+        if not len(chosen):
+            continue
+        top, rest = min(_TOP, listed), max(listed - _TOP, 0)
+        lower = _TOP + rng.random((len(chosen), rest)).argsort(axis=1)[:, :_LOWER]
+        # Places that no rival fills repeat the choice, and keep an offset that rules them out.
+        rows = np.repeat(listed + chosen[:, None], offsets.shape[1], axis=1)
+        rows[:, 1 : 1 + top], rows[:, 1 + top : 1 + top + lower.shape[1]] = np.arange(top), lower
+        rows[:, -outside:] = np.arange(len(items) - outside, len(items))
+        stands_for = np.repeat([1, max(rest / _LOWER, 1), catalogue / outside], [top, listed - top, len(more)])
         # Another right answer to the same request is no rival.
-        rival = (items[:, None] != case.chosen).all(axis=1)
-        for at in range(len(case.chosen)):
-            if met % (most // _REPORTS + 1) == 0:
-                progress("reading the signals of held-out choices", met / most)
-            met += 1
-            if not found["eligible"][listed + at] or (shortlisted and not on_list[at]):
-                continue
-            lower = rng.permutation(np.arange(_TOP, listed))[:_LOWER]
-            groups = (np.array([listed + at]), top, lower, others)
-            rows = np.concatenate(groups)
-            stands_for = np.repeat(
-                [1, 1, (listed - _TOP) / max(len(lower), 1), catalogue / outside], list(map(len, groups))
-            )
-            signals[kept, : len(rows)], signals[kept, len(rows) :] = found["signals"][rows], found["signals"][rows[0]]
-            offsets[kept, : len(rows)] = np.where(rival[rows], np.log(stands_for), -np.inf)
-            offsets[kept, 0] = 0
-            kept += 1
+        rival = ~same[:-outside].any(axis=0)
+        rival[listed:] &= eligible & ~on_list
+        place = slice(kept, kept := kept + len(chosen))
+        signals[place] = found["signals"][np.where(rival[rows], rows, rows[:, :1])]
+        offsets[place, 1:] = np.where(rival, np.log(stands_for), -np.inf)[rows[:, 1:]]
     return Choices(signals[:kept], offsets[:kept])
