@@ -3,6 +3,7 @@
 import numpy as np
 
 from pocketrec_server.importing.datasets import dataset_in
+from pocketrec_server.learning.dataset import pair_keys
 from pocketrec_server.learning.models import feedback
 from pocketrec_server.learning.models.social_trust import SocialTrust
 from pocketrec_server.store import snapshot
@@ -18,7 +19,7 @@ def summarise(connection: Connection) -> Standing | None:
     model.fit(data)
     ids = snapshot.users(connection)["id"].to_numpy()
     user, trusted = model.friends.nonzero()
-    keys = feedback.pair_keys(ids[user], ids[trusted])
+    keys = pair_keys(ids[user], ids[trusted])
     order = np.argsort(keys)
     edges = (np.asarray(matrix.tocsr()[user, trusted])[order] for matrix in (model.edge_trust, model.edge_influence))
     return Standing(ids, model.node_trust[:-1], model.node_influence[:-1], keys[order], *edges)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pocketrec_server.learning.dataset import MISSING, Array, Dataset
+from pocketrec_server.learning.dataset import MISSING, Array, Dataset, pair_keys
 from pocketrec_server.learning.evaluation.curves import Outcomes
 from pocketrec_server.learning.evaluation.measures import Measure
 from pocketrec_server.learning.evaluation.plan import EvaluationError, Plan
@@ -17,7 +17,6 @@ from pocketrec_server.learning.evaluation.signals import Change
 from pocketrec_server.learning.evaluation.sizes import ReleaseSizes
 from pocketrec_server.learning.evaluation.splits import held_out, training_part
 from pocketrec_server.learning.models.base import Cases, Model
-from pocketrec_server.learning.models.feedback import pair_keys
 
 #: A user with fewer training events than this is cold.
 COLD_BELOW = 5

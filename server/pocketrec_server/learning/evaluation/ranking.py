@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pocketrec_server.learning.dataset import MISSING, Array, Dataset, Events
+from pocketrec_server.learning.dataset import MISSING, Array, Dataset, Events, pair_keys
 from pocketrec_server.learning.evaluation.curves import Outcomes
 from pocketrec_server.learning.evaluation.measures import Measure
 from pocketrec_server.learning.evaluation.plan import EvaluationError, Plan
@@ -48,9 +48,7 @@ class RankingTest:
         rows, case = rows[sampled], np.searchsorted(kept, case[sampled])
         self.cases = asked.take(first[kept])
         # The relevant pairs of a list and an item, in the order of the lists, and the number of events behind each.
-        _, pair, self.events = np.unique(
-            feedback.pair_keys(case, test.item[rows]), return_index=True, return_counts=True
-        )
+        _, pair, self.events = np.unique(pair_keys(case, test.item[rows]), return_index=True, return_counts=True)
         self.case, self.item = case[pair], test.item[rows[pair]]
         self.groups = {name: mask[rows[pair]] for name, mask in groups.items()}
         shuffled = rng.permutation(len(self.cases))

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events
+from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events, pair_keys
 from pocketrec_server.learning.evaluation.plan import EvaluationError, Plan
-from pocketrec_server.learning.models.feedback import pair_keys
 
 
 def default_split(events: Events) -> str:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from pocketrec_server.learning.dataset import MISSING, Array, Dataset, Events
+from pocketrec_server.learning.dataset import MISSING, Array, Dataset, Events, pair_keys
 from pocketrec_server.learning.sparse import scaled_rows
 from pocketrec_shared.actions import Action
 from pocketrec_shared.errors import TrainingError
@@ -17,8 +17,8 @@ UNCHOSEN = 3
 
 def is_rated(events: Events) -> bool:
     """Whether this is rating data: at least half of the events, views and sensed visits aside, hold a rating."""
-    deliberate = ~np.isin(events.action, (Action.VIEW, Action.VISIT))
-    return bool(2 * np.isfinite(events.rating).sum() >= max(deliberate.sum(), 1))
+    deliberate = (events.action != int(Action.VIEW)) & (events.action != int(Action.VISIT))
+    return bool(2 * np.count_nonzero(np.isfinite(events.rating)) >= max(np.count_nonzero(deliberate), 1))
 
 
 def is_choice(events: Events) -> Array:
@@ -36,10 +36,6 @@ def table(rows: Array, columns: Array, shape: tuple[int, int], values: Array | N
     if values is None:
         matrix.data[:] = 1
     return matrix
-
-
-def pair_keys(users: Array, items: Array) -> Array:
-    return np.asarray(users.astype(np.int64) << 32 | items)
 
 
 def shape_of(data: Dataset) -> tuple[int, int]:
@@ -113,7 +109,8 @@ class Targets:
     user: Array
     item: Array
     value: Array
-    context: Array
+    #: The event that each row comes from.
+    event: Array
     #: The rows whose item is a random one.
     drawn: Array
     mean: float
@@ -126,18 +123,21 @@ class Targets:
         rows = np.flatnonzero((events.user != MISSING) & (np.isfinite(events.rating) | (not rated)))
         if not len(rows):
             raise TrainingError("this model needs events of named users, and the data has none")
-        value = events.rating[rows] if rated else is_choice(events)[rows].astype(np.float32)
-        observed = len(rows)
-        if not rated:
-            rows = np.concatenate([rows, np.repeat(rows[value > 0], UNCHOSEN)])
-            value = np.pad(value, (0, len(rows) - observed))
-        order = rng.permutation(len(rows))
+        if rated:
+            rng.shuffle(rows)
+            value, drawn = events.rating.take(rows), np.zeros(len(rows), bool)
+        else:
+            chosen, observed = is_choice(events), len(rows)
+            rows = np.concatenate([rows, np.repeat(rows[chosen[rows]], UNCHOSEN)])
+            order = rng.permutation(len(rows))
+            rows, drawn = rows[order], order >= observed
+            value = (chosen[rows] & ~drawn).astype(np.float32)
         if by_user:
-            order = order[np.argsort(events.user[rows[order]], kind="stable")]
-        rows, value = rows[order], value[order]
+            order = np.argsort(events.user[rows], kind="stable")
+            rows, value, drawn = rows[order], value[order], drawn[order]
         mean, unit = float(value.mean(dtype=np.float64)), 2.0 ** round(np.log2(float(value.std()) or 1))
-        user, item, context = events.user[rows], events.item[rows], events.context[rows]
-        targets = cls(user, item, (value - mean) / unit, context, np.flatnonzero(order >= observed), mean, unit)
+        user, item = events.user.take(rows), events.item.take(rows)
+        targets = cls(user, item, (value - mean) / unit, rows, np.flatnonzero(drawn), mean, unit)
         targets.redraw(len(data.items), rng)
         return targets
 

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset
+from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, pair_keys
 from pocketrec_server.learning.models import feedback
 from pocketrec_server.learning.models.correlation import Correlation
 from pocketrec_server.learning.models.votes import HistoryModel, has_entries
@@ -50,7 +50,7 @@ def _first_times(data: Dataset) -> Array:
     """When each person first chose each item, in the order of the entries of `feedback.counts`."""
     events = data.events.take(feedback.is_choice(data.events) & (data.events.user != MISSING))
     order = np.argsort(events.time_s, kind="stable")
-    _, first = np.unique(feedback.pair_keys(events.user, events.item)[order], return_index=True)
+    _, first = np.unique(pair_keys(events.user, events.item)[order], return_index=True)
     return events.time_s[order[first]]
 
 

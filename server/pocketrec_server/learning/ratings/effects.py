@@ -19,6 +19,7 @@ USUAL_VARIANCE = 0.02
 _PRIOR_RATE = 10
 #: A variance is judged on about this many groups at most.
 _JUDGED_GROUPS = 10_000
+_STREAMS = 4
 #: Below this share of ratings that join an earlier one's group, an effect cannot be told from noise.
 _REPEATS_SHARE = 0.02
 
@@ -62,7 +63,7 @@ def grouped_by(*columns: Array) -> Effect:
             group, column = (np.unique(wide, return_inverse=True)[1] for wide in (group, column))
         group = group * (int(column.max()) + 1) + column
     _, example, group = np.unique(group, return_index=True, return_inverse=True)
-    return Effect(group.astype(np.int32), example.astype(np.int32))
+    return Effect(group.astype(np.uint32), example.astype(np.int32))
 
 
 def own_effects(seen: Observed) -> dict[tuple[int, ...], Effect]:
@@ -131,23 +132,37 @@ def _draw_offsets(
     mean: Array,
 ) -> float:
     precision, pull = np.zeros(len(draw), np.float32), np.zeros(len(draw), np.float32)
-    for rating, g in enumerate(group):
-        precision[g] += weight[rating]
-        pull[g] += weight[rating] * (residual[rating] + draw[g])
+    # Neighbouring ratings are mostly of one group, and would wait for each other's sums. Distant ones do not.
+    stride = len(group) // _STREAMS
+    for first in range(stride):
+        for stream in range(_STREAMS):
+            rating = np.uint64(first + stream * stride)
+            g, counts, rest = group[rating], weight[rating], residual[rating]
+            precision[g] += counts
+            pull[g] += counts * rest
+    for last in range(_STREAMS * stride, len(group)):
+        precision[group[last]] += weight[last]
+        pull[group[last]] += weight[last] * residual[last]
+    for g in range(len(draw)):
+        pull[g] += precision[g] * draw[g]
 
-    gain = 0.5 * np.log(proposed / variance) - _PRIOR_RATE * (proposed - variance)
+    gain, ratio = 0.5 * np.log(proposed / variance) - _PRIOR_RATE * (proposed - variance), 1.0
     for g in range(0, len(draw), 1 + len(draw) // _JUDGED_GROUPS):
         new, old = 1 + precision[g] * proposed * stretch[g], 1 + precision[g] * variance * stretch[g]
-        gain += 0.5 * (pull[g] ** 2 * stretch[g] * (proposed / new - variance / old) - np.log(new / old))
-    if log_uniform < gain:
+        gain += 0.5 * pull[g] ** 2 * stretch[g] * (proposed / new - variance / old)
+        ratio *= new / old
+        if not 1e-100 < ratio < 1e100:  # One logarithm serves many groups.
+            gain, ratio = gain - 0.5 * np.log(ratio), 1.0
+    if log_uniform < gain - 0.5 * np.log(ratio):
         variance = proposed
 
-    change = pull
+    change = np.empty_like(draw)
     for g in range(len(draw)):
-        spread = np.float32(1 / (precision[g] + 1 / (variance * stretch[g])))
+        prior = np.float32(variance) * stretch[g]
+        spread = prior / (precision[g] * prior + np.float32(1))
         mean[g] = pull[g] * spread
         change[g] = mean[g] + noise[g] * np.sqrt(spread) - draw[g]
         draw[g] += change[g]
-    for rating, g in enumerate(group):
-        residual[rating] -= change[g]
+    for rating in range(len(group)):
+        residual[rating] -= change[group[rating]]
     return variance

@@ -140,11 +140,12 @@ def _own_weights(
         (ITEM,): variances[ITEM,] + posterior.doubt[seen.item],
     }
 
+    groups = [own[columns].group.astype(np.intp) for columns in of_rating]
+
     def times_covariance(weights: Array) -> Array:
         total = noise * stretch * weights
-        for columns, variance in of_rating.items():
-            group = own[columns].group
-            total += variance * np.bincount(group, weights)[group]
+        for group, variance in zip(groups, of_rating.values(), strict=True):
+            total += variance * np.bincount(group, weights).take(group)
         return np.asarray(total)
 
     covariance = LinearOperator((len(stretch), len(stretch)), times_covariance, dtype=np.float64)

@@ -16,6 +16,7 @@ from pocketrec_server.learning.ratings.effects import ITEM, Effect, has_repeats
 from pocketrec_server.learning.ratings.features import Features
 from pocketrec_server.learning.ratings.observed import Observed
 from pocketrec_server.learning.ratings.vectors import Side, facing
+from pocketrec_shared.errors import TrainingError
 
 #: The shapes of the gamma priors on the care, or inverse noise, of a person and of an item. Their mean is 1.
 _USER_CARE_SHAPE, _ITEM_CARE_SHAPE = 4, 16
@@ -29,6 +30,10 @@ class Effort:
     sweeps: int
     #: Of each draw, its bias included.
     rank: int
+
+    def __post_init__(self) -> None:
+        if self.rank < 8 or self.rank % 8:
+            raise TrainingError(f"the rank must be a multiple of 8, not {self.rank}")
 
     @classmethod
     def for_size(cls, ratings: int) -> Self:
@@ -67,36 +72,37 @@ def sample(
     random: np.random.Generator,
     progress: Callable[[float], None],
 ) -> Posterior:
-    users, items = Side(seen.user, features[0], effort.rank, random), Side(seen.item, features[1], effort.rank, random)
+    users = Side(seen.user, seen.item, features[0], effort.rank, random)
+    items = Side(seen.item, seen.user, features[1], effort.rank, random)
     repeats = has_repeats(own[ITEM,])
     own = {columns: effect for columns, effect in own.items() if repeats or ITEM not in columns}
-    owners = [seen.user[effect.example] for effect in own.values()]
+    owners = [seen.user[effect.example].astype(np.intp) for effect in own.values()]
     # Users start at zero, so that the ratings less the items' biases are the residual.
     users.draw[:], items.draw[:, 0] = 0, 0
-    residual = seen.value.copy()
-    precision, care, item_care = 1.5, np.ones(len(users.draw), np.float32), np.ones(len(items.draw), np.float32)
+    residual, precision = seen.value.copy(), 1.5
 
     burn_in = min(max(effort.sweeps // 6, 15), effort.sweeps // 2)
     share = 1 / (effort.sweeps - burn_in)
     average, last_draws = Average(3 * effort.rank // 2, users.counts, items.counts), []
-    mean_noise, mean_care, variances = 0.0, np.zeros_like(care), np.zeros(len(own))
+    mean_noise, mean_care, variances = 0.0, np.zeros_like(users.care), np.zeros(len(own))
     offsets = [np.zeros_like(effect.mean) for effect in shared]
     for sweep in range(effort.sweeps):
         progress(sweep / effort.sweeps)
-        weight = (precision * care)[seen.user] * item_care[seen.item]
+        weight = np.repeat(precision * users.care, users.counts) * items.care.take(seen.item)
         if sweep:
             items.draw_vectors(users, residual, weight)
         users.draw_vectors(items, residual, weight)
         for effect in shared:
             effect.draw(residual, weight, np.ones_like(effect.mean), random)
+        stretch = users.care**-0.5
         for effect, owner in zip(own.values(), owners, strict=True):
-            effect.draw(residual, weight, (care**-0.5)[owner], random)
+            effect.draw(residual, weight, stretch.take(owner), random)
 
         if sweep >= burn_in:
             shown = np.where(public_items[:, None], items.draw, items.prior_mean)
             average.add(users.mean, shown)
             mean_noise += share / precision
-            mean_care += share * care
+            mean_care += share * users.care
             variances += [share * effect.variance for effect in own.values()]
             for offset, effect in zip(offsets, shared, strict=True):
                 offset += share * effect.mean
@@ -106,27 +112,17 @@ def sample(
         if sweep >= _FREE_SWEEPS:
             users.draw_prior()
             items.draw_prior()
-        squares = weight * residual**2
-        change = random.gamma(1 + len(squares) / 2) / (precision + squares.sum(dtype=float) / 2)
-        precision = float(precision * change)
-        squares *= change
-        care = _draw_care(users, care, squares, _USER_CARE_SHAPE, random)
+        squares = users.squares(items, residual)
+        precision = float(random.gamma(1 + len(residual) / 2) / (1 + users.care @ squares / 2))
+        users.draw_care(precision * squares, _USER_CARE_SHAPE)
         if not repeats:  # With repeats, how far people disagree on an item is in their own effects, not in the noise.
-            item_care = _draw_care(items, item_care, squares, _ITEM_CARE_SHAPE, random)
+            items.draw_care(precision * items.squares(users, residual), _ITEM_CARE_SHAPE)
 
     user_means, item_means = average.result()
     covariance = np.mean([_carried_over(*draw, item_means) for draw in last_draws], axis=0)
     own_variances = dict(zip(own, variances.tolist(), strict=True))
     doubt = items.doubt(users) * ~public_items
     return Posterior(user_means, item_means, covariance, doubt, mean_noise, mean_care, own_variances, offsets)
-
-
-def _draw_care(side: Side, care: Array, squares: Array, shape: float, random: np.random.Generator) -> Array:
-    """`squares` are the weighted squared residuals, and are kept so."""
-    rate = shape + np.bincount(side.row, squares, len(care)) / (2 * care)
-    drawn = (random.gamma(shape + side.counts / 2) / rate).astype(np.float32)
-    squares *= (drawn / care)[side.row]
-    return np.asarray(drawn)
 
 
 def _carried_over(drawn_items: Array, covariance: Array, mean_items: Array) -> Array:
