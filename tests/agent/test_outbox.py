@@ -148,6 +148,16 @@ def test_with_any_profile_each_standing_event_counts_once(reused, steps):
         assert counted == standing
 
 
+def test_a_batch_can_be_made_while_the_one_before_it_is_on_its_way(outbox):
+    give(outbox, "first")
+    first = outbox.next_batch()
+    assert outbox.next_batch(first.last) is None
+    give(outbox, "second")
+    second = outbox.next_batch(first.last)
+    assert second.first == first.last + 1 and [event["item"] for event in second.events] == ["second"]
+    assert outbox.next_batch().events == first.events + second.events
+
+
 def test_undo_with_nothing_to_undo_says_so(outbox):
     with pytest.raises(AgentError, match="no feedback on 'a'"):
         Journal(outbox).undo("a", STAMP)

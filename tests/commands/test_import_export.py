@@ -26,6 +26,14 @@ def test_identical_rows_all_count_and_a_second_import_adds_nothing(server):
     assert "1 read, 0 added" in server.load("events", "Mood;count;item;time;user\nup;1;i;1970-01-01T02:01:40+02:00;u")
 
 
+def test_rows_with_no_time_or_no_user_are_known_again_beside_others(server):
+    header, lines = "user,item,time\n", ["u,i,100\n", "u,i,\n", "(anonymous),i,300\n", "(anonymous),i,\n"]
+    server.load("events", header + "".join(lines))
+    for again in (*lines, lines[0] + lines[3], lines[1] + lines[2]):
+        assert " 0 added" in server.load("events", header + again)
+    assert "2 read, 1 added" in server.load("events", header + lines[1] * 2)
+
+
 def test_the_report_says_what_became_of_each_column(server):
     assert server.load("events", "userId,Item,stars,Mood\nu,i,4,up").splitlines()[1:] == [
         "  read: userId as user, stars as rating",

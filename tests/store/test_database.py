@@ -9,7 +9,7 @@ from pocketrec_server.importing.importer import import_table
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_server.settings import Settings, load_settings
 from pocketrec_server.store import releases, schema
-from pocketrec_server.store.database import Store, StoreError
+from pocketrec_server.store.database import SCHEMA_VERSION, Store, StoreError, migrate
 from pocketrec_server.store.names import ensure_items, ensure_users, user_id
 from pocketrec_shared.release.part import digest
 from pocketrec_shared.settings import SettingsError
@@ -21,10 +21,23 @@ def store(tmp_path):
         yield opened
 
 
-def test_the_migrations_make_todays_schema_and_an_import_keeps_it(store):
+def test_the_migrations_make_todays_schema(store):
+    with store.write() as connection:
+        schema.metadata.drop_all(connection)
+        connection.exec_driver_sql("DROP TABLE alembic_version")
+        migrate(connection)
+        assert differences_from_todays_schema(connection) == []
+
+
+def test_a_new_database_has_todays_schema_and_an_import_keeps_it(store):
     import_table(store, "events", {"user": "ab", "item": "cd"}, ReadOptions(), 0)
     with store.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        assert differences_from_todays_schema(connection) == []
+        assert MigrationContext.configure(connection).get_current_revision() == SCHEMA_VERSION
+
+
+def differences_from_todays_schema(connection):
+    return compare_metadata(MigrationContext.configure(connection), schema.metadata)
 
 
 @pytest.mark.own_engines

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 KEEP_S = 30 * 86_400
 CLOCK_TOLERANCE_S = 120
-# Before compression and without `seq` and `time`, which leaves room for them however badly a batch compresses.
-_MAX_BODY_BYTES = MAX_PACKET_BYTES // 2
+# Before compression. It leaves room for the rest of the packet however badly a batch compresses.
+_MAX_BODY_BYTES = MAX_PACKET_BYTES * 7 // 8
 # Both tables that hold stamps. An earlier boot's clock cannot be known, but that boot ended before this one began.
 _CORRECT_TIMES = """
     UPDATE {table} SET time_s = CAST(:began_s + iif(boot = :boot, uptime_s, 0) AS INTEGER)
@@ -76,17 +76,17 @@ class Outbox:
                 self.database.rows("DELETE FROM outbox WHERE seq = ?", seq)
             return unsent
 
-    def next_batch(self) -> Batch | None:
-        """The oldest events that are not acknowledged. They stay until `acknowledge`."""
-        if not queued_events(self.database, 1):
+    def next_batch(self, after: int = 0) -> Batch | None:
+        """The oldest events that are not acknowledged, `after` a batch on its way. They stay until `acknowledge`."""
+        if not queued_events(self.database, 1, after=after):
             return None
         with self.database.write():
-            events = queued_events(self.database, MAX_BATCH_EVENTS, _MAX_BODY_BYTES)
+            events = queued_events(self.database, MAX_BATCH_EVENTS, _MAX_BODY_BYTES, after)
             if not events:
                 return None
-            last = events[-1]["seq"]
+            first, last = max(after, self.database.get("acknowledged", 0)) + 1, events[-1]["seq"]
             self.database.set("sent", max(last, self.database.get("sent", 0)))
-            return Batch(self.database.get("outbox"), self.database.get("acknowledged", 0) + 1, last, events)
+            return Batch(self.database.get("outbox"), first, last, events)
 
     def acknowledge(self, batch: Batch, now_s: float) -> None:
         with self.database.write():

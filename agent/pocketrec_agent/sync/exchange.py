@@ -114,7 +114,8 @@ class Exchange:
         status |= {"boot": Stamp.now().boot, "release_failed": database.get("release_failed")}
         began_s = time.monotonic()
         heartbeat = {"nonce": nonce, "outbox": database.get("outbox"), "status": status}
-        answer = self._ask(topics.STATUS, messages.encode(heartbeat), {"nonce": nonce})
+        self._publish(topics.STATUS, payload := messages.encode(heartbeat))
+        answer = self._await_answer(topics.STATUS, payload, {"nonce": nonce})
         now, busy_s = Stamp.now(), whole(answer, "busy_us", 0, 2**53) / 1e6
         self._meter.round_trip(max(0.0, time.monotonic() - began_s - busy_s))
         true_now = replace(now, time_s=whole(answer, "time", 0, MAX_TIME_S))
@@ -127,12 +128,21 @@ class Exchange:
         self._heartbeat_due_s = time.monotonic() + self._settings.sync.heartbeat_s
 
     def _send_queued(self) -> int:
-        sent = 0
-        while batch := self._outbox.next_batch():
-            self._ask(topics.EVENTS, batch.encode(), batch.acknowledgement())
+        """Each batch is made while the server stores the one before it."""
+        sent, ready = 0, self._ready_batch(0)
+        while ready:
+            batch, payload = ready
+            self._publish(topics.EVENTS, payload)
+            ready = self._ready_batch(batch.last)
+            self._await_answer(topics.EVENTS, payload, batch.acknowledgement())
             self._outbox.acknowledge(batch, time.time())
             sent += len(batch.events)
+            ready = ready or self._ready_batch(0)
         return sent
+
+    def _ready_batch(self, after: int) -> tuple[messages.Batch, bytes] | None:
+        batch = self._outbox.next_batch(after)
+        return (batch, batch.encode()) if batch else None
 
     def _take_release(self) -> Outcome:
         """A failure here never holds up events. A bad release is left alone, and any other failure is tried again."""
@@ -169,16 +179,18 @@ class Exchange:
             self._heartbeat()
         return outcome
 
-    def _ask(self, channel: str, payload: bytes, expected: Json) -> Json:
-        """Publishes, and waits for the answer that has the expected fields."""
+    def _publish(self, channel: str, payload: bytes) -> None:
         self._connection.publish(topics.up(self._device, channel), payload)
+
+    def _await_answer(self, channel: str, payload: bytes, expected: Json) -> Json:
+        """The answer that has the expected fields. `payload` is published again where the server asks for that."""
         deadline_s = time.monotonic() + self._timeout_s
         while (message := self._receive(deadline_s - time.monotonic())) is not None:
             if expected.items() <= message.items():
                 return message
             if "retry_s" in message:
                 time.sleep(whole(message, "retry_s", 0, 60))
-                self._connection.publish(topics.up(self._device, channel), payload)
+                self._publish(channel, payload)
                 deadline_s = time.monotonic() + self._timeout_s
             elif message.get("type") == "refused":
                 raise RefusedError(f"the server refused a message: {message.get('reason')}")

@@ -16,7 +16,7 @@ from pocketrec_server.store.devices import Device
 from pocketrec_server.store.ingest import received_up_to, store_batch
 from pocketrec_shared.actions import Action
 from pocketrec_shared.sync.errors import RefusedError
-from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent
+from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, to_json
 from pocketrec_shared.sync.messages import Batch
 from pocketrec_shared.visits import MIN_DWELL_S, claim_visit
 
@@ -63,7 +63,8 @@ def _store_report(
     samples = tracker.take(report, offset_s)
     first = received_up_to(connection, device, _OUTBOX) + 1
     events: list[Event] = [
-        SampleEvent(seq, report.time_s, offset_s, *sample) for seq, sample in enumerate(samples.items(), first)
+        SampleEvent(seq, report.time_s, offset_s, sensor, to_json(reading))
+        for seq, (sensor, reading) in enumerate(samples.items(), first)
     ]
     if wants_visits and (item := _visited_item(connection, tracker)):
         # As on an agent it has no position: the item's own says nothing of how far the person goes for it.

@@ -1,25 +1,39 @@
 """Opening the database, and its two kinds of transaction."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    MetaData,
+    String,
+    Table,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 
 from pocketrec_server.settings import Settings
 from pocketrec_shared.errors import PocketRecError
 
-__all__ = ["ConflictError", "Connection", "DamagedError", "Store", "StoreError", "add_counts", "take_turn", "upsert"]
+__all__ = ["ConflictError", "Connection", "DamagedError", "Store", "StoreError", "take_turn", "upsert"]
 
 SCHEMA_VERSION = "0001"
 FILE = "pocketrec.db"
 #: How long a writer waits for another, such as a large import.
 BUSY_TIMEOUT_S = 120
 _ADVISORY_LOCK = 0x504B5452
+#: Alembic's own table.
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 _ON_POSTGRESQL: dict[str, Any] = {"isolation_level": "READ COMMITTED", "pool_pre_ping": True}
 
 
@@ -123,19 +137,30 @@ class Store:
 
     def _migrate(self) -> None:
         with self.read() as connection:
-            known = inspect(connection).has_table("alembic_version")
-            version = connection.scalar(text("SELECT version_num FROM alembic_version")) if known else None
+            known = inspect(connection).has_table(_VERSION.name)
+            version = connection.scalar(select(_VERSION)) if known else None
         if version == SCHEMA_VERSION:
             return
         if version is not None and version > SCHEMA_VERSION:
             raise StoreError(f"a newer PocketRec wrote this database (schema {version}): upgrade PocketRec")
-
-        from alembic import command, config  # Slow to import, and seldom needed.
-
         with self.write() as connection:
-            configuration = config.Config(attributes={"connection": connection})
-            configuration.set_main_option("script_location", f"{__package__}:migrations")
-            command.upgrade(configuration, SCHEMA_VERSION)
+            if inspect(connection).has_table(_VERSION.name):
+                migrate(connection)
+                return
+            from pocketrec_server.store.schema import metadata
+
+            # What the migrations would make, in a fifth of the time.
+            metadata.create_all(connection, checkfirst=False)
+            _VERSION.create(connection)
+            connection.execute(_VERSION.insert().values(version_num=SCHEMA_VERSION))
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command, config  # Slow to import, and seldom needed.
+
+    configuration = config.Config(attributes={"connection": connection})
+    configuration.set_main_option("script_location", f"{__package__}:migrations")
+    command.upgrade(configuration, SCHEMA_VERSION)
 
 
 def take_turn(connection: Connection) -> None:
@@ -146,25 +171,7 @@ def take_turn(connection: Connection) -> None:
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`, on either database."""
-    return _upsert(connection.dialect.name, table)
-
-
-def add_counts(
-    connection: Connection, table: Table, counts: tuple[str, ...], rows: Sequence[Mapping[str, Any]]
-) -> None:
-    """Inserts each row or, where its key is there already, adds to those columns."""
-    connection.execute(_summing(connection.dialect.name, table, counts), rows)
-
-
-@cache
-def _summing(dialect: str, table: Table, counts: tuple[str, ...]) -> sqlite.Insert:
-    insert = _upsert(dialect, table)
-    sums = {name: table.c[name] + insert.excluded[name] for name in counts}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=sums)
-
-
-def _upsert(dialect: str, table: Table) -> sqlite.Insert:
-    if dialect == "sqlite":
+    if connection.dialect.name == "sqlite":
         return sqlite.insert(table)
     from sqlalchemy.dialects import postgresql
 

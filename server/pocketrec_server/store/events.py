@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from sqlalchemy import func, select
 
 from pocketrec_server.store import schema
-from pocketrec_server.store.database import Connection, add_counts
+from pocketrec_server.store.bulk import add_counts
+from pocketrec_server.store.database import Connection
 from pocketrec_shared.context import full_context
 
 DAY_S = 86_400
@@ -20,8 +21,9 @@ def encode_context(context: Mapping[str, str]) -> str | None:
 
 def count_arrivals(connection: Connection, now_s: int, *, imported: int = 0, from_devices: int = 0) -> None:
     """Call it in the transaction that adds the events, with the number of rows that were really new."""
-    counts = {"imported": imported, "from_devices": from_devices}
-    add_counts(connection, schema.arrivals, tuple(counts), [{"day": now_s // DAY_S} | counts])
+    add_counts(
+        connection, schema.arrivals, {"day": [now_s // DAY_S], "imported": [imported], "from_devices": [from_devices]}
+    )
 
 
 def last_event_id(connection: Connection) -> int:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Table, bindparam, func, or_, select, update
+from sqlalchemy import ColumnElement, Table, bindparam, false, select, update
 
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection, take_turn
-from pocketrec_server.store.events import count_arrivals
+from pocketrec_server.store.events import count_arrivals, last_event_id
 from pocketrec_server.store.facts import note_items_changed
 from pocketrec_server.store.frames import fetch_frame, insert_frame
 from pocketrec_server.store.names import ensure_items, ensure_users
@@ -21,19 +21,7 @@ _FEW_USERS = 10_000
 def add_events(connection: Connection, rows: pl.DataFrame, now_s: int) -> tuple[int, int]:
     """A row that the file has n times and the database m times is added n - m times."""
     take_turn(connection)
-    rows = _numbered(connection, rows)
-    events, users = schema.events, rows["user_id"].drop_nulls().unique()
-    query = select(*(events.c[name] for name in _IDENTITY))
-    if len(users) <= _FEW_USERS:
-        anonymous = [events.c.user_id.is_(None)] if rows["user_id"].null_count() else []
-        query = query.where(or_(events.c.user_id.in_(users.to_list()), *anonymous))
-    stored = fetch_frame(connection, query)
-    if len(stored):
-        identity = pl.struct(*(pl.col(name).fill_null(1.0) if name == "count" else name for name in _IDENTITY))
-        known = stored.group_by(identity.alias("identity")).len("times")
-        rows = rows.with_columns(identity=identity).join(known, on="identity", how="left", maintain_order="left")
-        rows = rows.filter(pl.int_range(pl.len()).over("identity") >= pl.col("times").fill_null(0))
-        rows = rows.drop("identity", "times")
+    rows = _not_yet_stored(connection, _numbered(connection, rows))
     if len(rows):
         _insert_events(connection, rows)
         count_arrivals(connection, now_s, imported=len(rows))
@@ -69,10 +57,31 @@ def add_tags(connection: Connection, rows: pl.DataFrame) -> tuple[int, int]:
     return added, 0
 
 
+def _not_yet_stored(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    """Only events of the file's own span of time, and of its people if they are few, are read to compare with."""
+    event, users, times_s = schema.events.c, rows["user_id"].drop_nulls().unique(), rows["time_s"]
+
+    def or_missing(name: str, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+        return condition | event[name].is_(None) if rows[name].has_nulls() else condition
+
+    in_span = event.time_s.between(times_s.min(), times_s.max()) if times_s.count() else false()
+    query = select(*event[_IDENTITY]).where(or_missing("time_s", in_span))
+    if len(users) <= _FEW_USERS:
+        query = query.where(or_missing("user_id", event.user_id.in_(users.to_list())))
+    stored = fetch_frame(connection, query)
+    if stored.is_empty():
+        return rows
+    once = pl.col("count").fill_null(1.0)
+    known = stored.lazy().with_columns(once).group_by(_IDENTITY).len("times").with_row_index("which")
+    matched = rows.lazy().select(_IDENTITY).with_columns(once)
+    matched = matched.join(known, on=_IDENTITY, how="left", nulls_equal=True, maintain_order="left")
+    surplus = pl.int_range(pl.len()).over("which") >= pl.col("times").fill_null(0)
+    return rows.filter(matched.select(surplus).collect().to_series())
+
+
 def _insert_events(connection: Connection, rows: pl.DataFrame) -> None:
     # Building an index from sorted rows beats growing it. PostgreSQL would hold readers up meanwhile.
-    stored = connection.scalar(select(func.max(schema.events.c.id))) or 0
-    rebuilding = connection.dialect.name == "sqlite" and len(rows) > stored
+    rebuilding = connection.dialect.name == "sqlite" and len(rows) > last_event_id(connection)
     rebuilt = [index for index in schema.events.indexes if rebuilding and not index.unique]
     for index in rebuilt:
         index.drop(connection)

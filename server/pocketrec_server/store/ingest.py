@@ -2,10 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeVar
+from functools import cache
+from itertools import compress
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from sqlalchemy import Integer, bindparam, delete, or_, select
 
+from pocketrec_server.store.bulk import insert_columns
 from pocketrec_server.store.database import Connection, upsert
 from pocketrec_server.store.devices import IS_DEVICE, Device, update_device
 from pocketrec_server.store.events import count_arrivals, encode_context
@@ -13,6 +17,7 @@ from pocketrec_server.store.names import ensure_items, known_items
 from pocketrec_server.store.results import CHOICES, count_results, take_back
 from pocketrec_server.store.schema import devices, events, quarantine, receipts, samples, undos, users
 from pocketrec_server.store.trust import take_back_consent
+from pocketrec_shared.actions import Action
 from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, SharingEvent, ShownEvent, UndoEvent
 from pocketrec_shared.sync.messages import Batch
 
@@ -21,6 +26,7 @@ MAX_QUARANTINED_CHARS = 2000
 #: Each name is a column of every export and every training.
 MAX_CONTEXT_NAMES_PER_DEVICE = 64
 AnEvent = TypeVar("AnEvent", bound=Event)
+_ACTION_NAMES = {action: action.name.lower() for action in Action}
 
 # Built once, as most batches run them.
 _CONTEXT_NAMES = select(devices.c.context_names).where(IS_DEVICE)
@@ -124,27 +130,17 @@ def _add_feedback(
     if not feedback:
         return 0
     item_ids = ensure_items(connection, (event.item for event in feedback), withheld=True)
-    rows = [
-        {
-            "user_id": device.user_id,
-            "item_id": item_ids[event.item],
-            "action": event.action.name.lower(),
-            "rating": event.rating,
-            "time_s": event.time_s,
-            "utc_offset_s": event.utc_offset_s,
-            "lat": event.lat,
-            "lon": event.lon,
-            "context": encode_context(event.context),
-            "device_id": device.id,
-            "outbox": outbox,
-            "seq": event.seq,
-        }
-        for event in feedback
-    ]
-    connection.execute(events.insert(), rows)
-    chosen = Counter(item_ids[event.item] for event in feedback if event.action.name.lower() in CHOICES)
+    encoded = cache(lambda *pairs: encode_context(dict(pairs)))
+    columns = _columns(feedback, "rating", "time_s", "utc_offset_s", "lat", "lon", "seq") | {
+        "item_id": [item_ids[event.item] for event in feedback],
+        "action": [_ACTION_NAMES[event.action] for event in feedback],
+        "context": [encoded(*event.context.items()) for event in feedback],
+    }
+    sender = {"user_id": device.user_id, "device_id": device.id, "outbox": outbox}
+    insert_columns(connection, events, columns | {name: [value] * len(feedback) for name, value in sender.items()})
+    chosen = Counter(compress(columns["item_id"], (action in CHOICES for action in columns["action"])))
     count_results(connection, device.id, device.running_release or 0, {}, chosen)
-    return len(rows)
+    return len(feedback)
 
 
 def _undo(connection: Connection, device: Device, outbox: str, holders: set[str], targets: Sequence[int]) -> int:
@@ -174,18 +170,9 @@ def _count_shown(connection: Connection, device: Device, lists: Sequence[ShownEv
 
 
 def _add_samples(connection: Connection, device: Device, sensed: Sequence[SampleEvent]) -> None:
-    rows = [
-        {
-            "device_id": device.id,
-            "time_s": s.time_s,
-            "utc_offset_s": s.utc_offset_s,
-            "sensor": s.sensor,
-            "value": s.data,
-        }
-        for s in sensed
-    ]
-    if rows:
-        connection.execute(samples.insert(), rows)
+    if sensed:
+        columns = _columns(sensed, "time_s", "utc_offset_s", "sensor") | {"value": [sample.data for sample in sensed]}
+        insert_columns(connection, samples, columns | {"device_id": [device.id] * len(sensed)})
 
 
 def _set_sharing(connection: Connection, device: Device, choice: SharingEvent, now_s: int) -> None:
@@ -207,9 +194,13 @@ def _add_receipt(connection: Connection, device: Device, batch: Batch, own: Sequ
     connection.execute(receipts.insert(), key | {"first": min(firsts), "last": max(lasts)})
 
 
+def _columns(some: Sequence[Event], *names: str) -> dict[str, list[Any]]:
+    return {name: list(map(attrgetter(name), some)) for name in names}
+
+
 def _within(seq: int, ranges: Sequence[tuple[int, int]]) -> bool:
     return any(first <= seq <= last for first, last in ranges)
 
 
 def _only(kind: type[AnEvent], mixed: Sequence[Event]) -> list[AnEvent]:
-    return [event for event in mixed if isinstance(event, kind)]
+    return [event for event in mixed if type(event) is kind]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Table, func, select
+from sqlalchemy import Table, bindparam, func, select
 
 from pocketrec_server.store import schema
-from pocketrec_server.store.database import Connection, take_turn, upsert
+from pocketrec_server.store.bulk import insert_columns
+from pocketrec_server.store.database import Connection, take_turn
 
 #: For more, reading the whole table is quicker than naming each.
 _FEW_NAMES = 5000
@@ -25,7 +26,7 @@ def ensure_users(connection: Connection, names: Iterable[str]) -> dict[str, int]
     wanted = list(dict.fromkeys(names))
     ids = _known(connection, schema.users, wanted)
     if new := [name for name in wanted if name not in ids]:
-        connection.execute(upsert(connection, schema.users).on_conflict_do_nothing(), [{"name": name} for name in new])
+        insert_columns(connection, schema.users, {"name": new}, "DO NOTHING")
         ids |= _known(connection, schema.users, new)
     return ids
 
@@ -39,14 +40,15 @@ def ensure_items(connection: Connection, names: Iterable[str], *, withheld: bool
         ids |= _known(connection, schema.items, [name for name in wanted if name not in ids])
         first = connection.execute(select(func.coalesce(func.max(schema.items.c.id) + 1, 0))).scalar_one()
         if new := {name: index for index, name in enumerate((name for name in wanted if name not in ids), first)}:
-            rows = [{"id": index, "name": name, "withheld": withheld} for name, index in new.items()]
-            connection.execute(schema.items.insert(), rows)
+            columns = {"id": list(new.values()), "name": list(new), "withheld": [withheld] * len(new)}
+            insert_columns(connection, schema.items, columns)
             ids |= new
     return ids
 
 
 def _known(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, int]:
-    query, wanted = select(table.c.name, table.c.id), set(names)
+    query = select(table.c.name, table.c.id)
     if len(names) <= _FEW_NAMES:
-        query = query.where(table.c.name.in_(names))
-    return {name: number for name, number in connection.execute(query).all() if name in wanted}
+        return dict(connection.execute(query.where(table.c.name.in_(bindparam("names"))), {"names": names}).all())
+    everything = dict(connection.execute(query).all())
+    return {name: everything[name] for name in names if name in everything}

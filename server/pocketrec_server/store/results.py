@@ -7,7 +7,8 @@ from typing import Any, Literal
 from sqlalchemy import Integer, Select, cast, delete, func, null, select
 
 from pocketrec_server.store import schema
-from pocketrec_server.store.database import Connection, add_counts
+from pocketrec_server.store.bulk import add_counts
+from pocketrec_server.store.database import Connection
 from pocketrec_server.store.schema import devices, items, result_totals
 
 By = Literal["item", "device", "release"]
@@ -16,7 +17,6 @@ CHOICES = ("choose", "like")
 #: The rows of older releases are pruned. Their sums stay.
 DETAILED_RELEASES = 100
 _detail = schema.results.c
-_COUNTS = "shown", "chosen"
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,14 @@ def count_results(
     connection: Connection, device_id: str, release_id: int, shown: Mapping[int, int], chosen: Mapping[int, int]
 ) -> None:
     """`shown` and `chosen` are counts by item index."""
-    counts = {item: {"shown": shown.get(item, 0), "chosen": chosen.get(item, 0)} for item in sorted({*shown, *chosen})}
-    if not counts:
+    if not (item_ids := sorted({*shown, *chosen})):
         return
-    where = {"device_id": device_id, "release_id": release_id}
-    add_counts(connection, schema.results, _COUNTS, [where | {"item_id": item} | both for item, both in counts.items()])
-    sums = {"shown": sum(shown.values()), "chosen": sum(chosen.values())}
-    totals = [("device", device_id, sums), ("release", release_id, sums), *(("item", *pair) for pair in counts.items())]
-    add_counts(
-        connection, result_totals, _COUNTS, [{"kind": kind, "key": str(key)} | both for kind, key, both in totals]
-    )
+    counts = {name: [of.get(item, 0) for item in item_ids] for name, of in (("shown", shown), ("chosen", chosen))}
+    where = {"device_id": [device_id] * len(item_ids), "release_id": [release_id] * len(item_ids), "item_id": item_ids}
+    add_counts(connection, schema.results, {**where, **counts})
+    kinds, keys = ["device", "release", *["item"] * len(item_ids)], [device_id, *map(str, [release_id, *item_ids])]
+    totals = {name: [sum(column), sum(column), *column] for name, column in counts.items()}
+    add_counts(connection, result_totals, {"kind": kinds, "key": keys, **totals})
 
 
 def take_back(connection: Connection, device_id: str, item_id: int) -> None:

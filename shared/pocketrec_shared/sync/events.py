@@ -3,7 +3,8 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 from pocketrec_shared.actions import Action
 from pocketrec_shared.context import normal
@@ -55,7 +56,8 @@ class UndoEvent(Event):
 class SampleEvent(Event):
     utc_offset_s: int
     sensor: str
-    data: Json
+    #: A JSON object, as text.
+    data: str
 
 
 @dataclass(slots=True)
@@ -101,7 +103,7 @@ def parse_event(raw: Json) -> Event:
     match raw.get("kind"):
         case "sample":
             sensor = text(raw.get("sensor"), "sensor", MAX_NAME_CHARS)
-            return SampleEvent(seq, time_s, whole(raw, "offset", -_DAY_S, _DAY_S), sensor, data(raw.get("data")))
+            return SampleEvent(seq, time_s, whole(raw, "offset", -_DAY_S, _DAY_S), sensor, _data_text(raw.get("data")))
         case "feedback":
             return _parse_feedback(raw, seq, time_s)
         case "undo":
@@ -121,19 +123,28 @@ def _parse_feedback(raw: Json, seq: int, time_s: int) -> FeedbackEvent:
     if action is None:
         raise ProtocolError(f"the action must be one of {', '.join(_ACTIONS)}")
     rating, lat, lon = _number(raw, "rating", MAX_RATING), _number(raw, "lat", 90), _number(raw, "lon", 180)
-    if action == Action.RATE and rating is None:
+    if rating is None and action == Action.RATE:
         raise ProtocolError("the action rate needs a rating")
     if (lat is None) != (lon is None):
         raise ProtocolError("a position needs both lat and lon")
     stated = raw.get("context", {})
     if not isinstance(stated, dict) or len(stated) > MAX_CONTEXT_NAMES:
         raise ProtocolError(f"a context is up to {MAX_CONTEXT_NAMES} names with their values")
-    context = {
-        normal(text(name, "a context name", MAX_NAME_CHARS)): normal(text(value, "a context value", MAX_VALUE_CHARS))
-        for name, value in stated.items()
-    }
+    try:
+        context = dict(_context_pairs(*stated.items()))
+    except TypeError as error:  # The cache takes no list or object.
+        raise ProtocolError("a context value must be text") from error
     item = text(raw.get("item"), "the item", MAX_ITEM_CHARS).strip()
     return FeedbackEvent(seq, time_s, whole(raw, "offset", -_DAY_S, _DAY_S), item, action, rating, lat, lon, context)
+
+
+@lru_cache(maxsize=256)
+def _context_pairs(*stated: tuple[object, object]) -> list[tuple[str, str]]:
+    """Events that follow each other mostly have the same context."""
+    return [
+        (normal(text(name, "a context name", MAX_NAME_CHARS)), normal(text(value, "a context value", MAX_VALUE_CHARS)))
+        for name, value in stated
+    ]
 
 
 def whole(raw: Json, name: str, lowest: int, highest: int) -> int:
@@ -163,12 +174,18 @@ def text(value: object, name: str, max_chars: int) -> str:
 
 def data(value: object) -> Json:
     """A free-form JSON object, such as a sensor's reading."""
-    if not isinstance(value, dict) or not _is_shallow(value, MAX_DATA_DEPTH):
-        raise ProtocolError(f"data must be an object at most {MAX_DATA_DEPTH} levels deep")
+    _data_text(value)
+    return cast(Json, value)
+
+
+def _data_text(value: object) -> str:
     try:
         encoded = to_json(value)
-    except (TypeError, ValueError) as error:
+    except (RecursionError, TypeError, ValueError) as error:
         raise ProtocolError(f"data must be JSON with finite numbers ({error})") from error
+    few_brackets = encoded.count("{") + encoded.count("[") <= MAX_DATA_DEPTH
+    if not isinstance(value, dict) or not (few_brackets or _is_shallow(value, MAX_DATA_DEPTH)):
+        raise ProtocolError(f"data must be an object at most {MAX_DATA_DEPTH} levels deep")
     if len(encoded) > MAX_DATA_BYTES:
         raise ProtocolError(f"data must be at most {MAX_DATA_BYTES} bytes")
     if "\\u" in encoded:
@@ -176,7 +193,7 @@ def data(value: object) -> Json:
         text(unescaped, "a name or value in the data", MAX_DATA_BYTES * 2)
     _number(value, "lat", 90)
     _number(value, "lon", 180)
-    return value
+    return encoded
 
 
 def _is_shallow(value: Json | list[Any], levels: int) -> bool:
