@@ -1,5 +1,6 @@
 """Files as people save them give the rows of the clean file, or a message that names the cause."""
 
+import csv
 import gzip
 import io
 import json
@@ -9,6 +10,8 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pocketrec_server.importing import rows
 from pocketrec_server.importing.errors import TableError
@@ -113,6 +116,24 @@ def test_quotes():
     titles = ['"Weird" Al', '12" pizza', 'a "b"']
     assert read('id\tname\n1\t"Weird" Al\n2\t12" pizza\n3\t"a ""b"""\n', rows.read_items)["title"].to_list() == titles
     assert read('item,title\n1,12" pizza\n2,"a,\nb"\n', rows.read_items)["title"].to_list() == ['12" pizza', "a,\nb"]
+
+
+@given(
+    st.lists(st.text('x^",;|\t\n ä', max_size=5), min_size=1, max_size=4),
+    st.sampled_from(",;|\t"),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
+def test_whatever_a_csv_writer_quotes_is_read_back(titles, separator, quoting):
+    text = io.StringIO()
+    lines = [("item", "title", "price"), *((f"x^{number}", title, 1) for number, title in enumerate(titles))]
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows(lines)
+    expected = [(item, title.strip() or None, 1) for item, title, _ in lines[1:]]
+    assert read(text.getvalue(), rows.read_items).select("item", "title", "price").rows() == expected
+
+
+def test_a_quoted_file_names_its_lines_past_empty_ones():
+    with pytest.raises(TableError, match="line 4: rating 'x'"):
+        read('"user","item","rating"\n"a","b,c",1\n\n"a","b","x"\n')
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ _SEPARATORS = ("\t", "::", "|", ";", ",", " ")
 _TOP_CHARACTERS = 100_000
 _PIECE_CHARACTERS = 2**24
 _JOINER = "\0"
+#: A pattern for more would be slow to build.
+_MOST_REGULAR_COLUMNS = 100
 
 
 def read_delimited(text: str, layout: Layout, names: Sequence[str]) -> Cells:
@@ -25,13 +27,13 @@ def read_delimited(text: str, layout: Layout, names: Sequence[str]) -> Cells:
     rows = _split_top(top, separator)
     header = header_index(rows, layout, names)
     skipped = 0 if header is None else header + 1
-    records = _records(text[sum(len(line) + 1 for line in top[:skipped]) :], separator, skipped + 1)
-    # A table copied from a Markdown page ends with its fence.
-    records = records.filter(pl.col("fields").list.first() != "```")
-
     width = len(rows[header]) if header is not None else max(len(names), len(next(filter(any, rows), [])))
     if width > MAX_COLUMNS:
         raise TableError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
+    records = _records(text[sum(len(line) + 1 for line in top[:skipped]) :], separator, skipped + 1, width)
+    # A table copied from a Markdown page ends with its fence.
+    records = records.filter(pl.col("fields").list.first() != "```")
+
     long = records.filter(pl.col("fields").list.len() > width)
     long = long.filter(pl.col("fields").list.slice(width).list.join("").str.strip_chars() != "")
     if len(long):
@@ -76,14 +78,17 @@ def _pieces(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _records(text: str, separator: str, first_line: int) -> pl.DataFrame:
+def _records(text: str, separator: str, first_line: int, width: int) -> pl.DataFrame:
     """Columns `line`, where a record starts, and `fields`."""
     if separator == " ":
         text = re.sub(r"(?m)^ +| +(?= )", "", text) if '"' not in text else text
     pieces = [pl.Series("fields", [piece]).str.split("\n").explode() for piece in _pieces(text)]
     lines = pl.concat(pieces).to_frame().with_row_index("line", first_line)
+    quoted = '"' in text and separator != "::"
+    if quoted and _are_regular(filled := lines.filter(pl.col("fields") != ""), separator, width):
+        return filled.with_columns(fields=_regular_fields(filled["fields"], separator, width))
     records = lines.with_columns(pl.concat([piece.str.split(separator) for piece in pieces]))
-    if '"' not in text or separator == "::":
+    if not quoted:
         return records
     if separator == "\t" and records.filter(lines["fields"] != "")["fields"].list.len().n_unique() == 1:
         # Such files seldom escape their quotes. As every line is a whole record, only a quoted field loses them.
@@ -103,3 +108,19 @@ def _records(text: str, separator: str, first_line: int) -> pl.DataFrame:
             f'inside quotes, write a quote twice, as in "12"" pizza" ({error})'
         ) from error
     return pl.DataFrame({"line": starts[:-1], "fields": pl.Series(joined).str.split(_JOINER)})
+
+
+def _are_regular(lines: pl.DataFrame, separator: str, width: int) -> bool:
+    """Whether each line is a whole record, quoted as RFC 4180 says. polars would read some others wrongly, unasked."""
+    mark = rf"\x{ord(separator):02x}"
+    field = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
+    pattern = f"^{field}(?:{mark}{field}){{{width - 1}}}$"
+    return separator != " " and 1 < width <= _MOST_REGULAR_COLUMNS and lines["fields"].str.contains(pattern).all()
+
+
+def _regular_fields(lines: pl.Series, separator: str, width: int) -> pl.Series:
+    # After a header of ours, polars cannot take the first characters for a byte order mark or for compression.
+    header = pl.Series([separator.join(map(str, range(width)))])
+    text = pl.concat([header, lines]).str.join("\n").cast(pl.Binary).item()
+    fields = pl.read_csv(text, separator=separator, infer_schema=False)
+    return fields.select(pl.concat_arr(pl.all().fill_null("")).arr.to_list()).to_series()
