@@ -141,9 +141,13 @@ class Recommender:
                 self._folded: History | None = None
                 self._release_revision, self._history_revision = release_revision, None
             history = self._history()
-            if history is not self._folded and history != self._folded:
-                self._person = self._ranker.person(self._profile, history.fresh, history.undone)
-            self._folded = history
+            if history is not self._folded:
+                later = self._folded and history.since(self._folded)
+                if later is None:
+                    self._person = self._ranker.person(self._profile, history.fresh, history.undone)
+                elif later:
+                    self._person = self._person.after(later)
+                self._folded = history
             return self._person
 
     def _history(self) -> History:

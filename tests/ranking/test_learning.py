@@ -122,7 +122,7 @@ def test_the_folded_in_vector_is_the_one_that_als_finds(town):
     users, items = fit_taste(Crowd(few.dataset), settings, 0)
     # Scores are compared, since the sign of each factor is arbitrary.
     expected, arrays = items @ users[5], few.person("u5").arrays
-    shipped = arrays["factor_level"][:, : len(users[5])] * arrays["factor_scale"][:, None]
+    shipped = arrays["factor_level"] * arrays["factor_scale"][:, None]
     assert expected.max() > 0.01
     assert shipped @ arrays["person_vector"] == pytest.approx(expected, abs=0.02 * float(expected.max()))
 

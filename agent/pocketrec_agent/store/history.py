@@ -24,6 +24,11 @@ class History:
     #: When the last of them was given.
     recorded_s: float = 0.0
 
+    def since(self, earlier: "History") -> list[Feedback] | None:
+        """What has been added at the end. None where anything else has changed."""
+        same = self.undone == earlier.undone and self.fresh[: len(earlier.fresh)] == earlier.fresh
+        return self.fresh[len(earlier.fresh) :] if same else None
+
 
 def read_history(database: Database, included: Included) -> History:
     ranges = included.get(database.get("outbox"), ())

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Array, Dataset
-from pocketrec_server.learning.export.arrays import packed_rows
+from pocketrec_server.learning.export.arrays import table_arrays
 from pocketrec_server.learning.export.history import event_weights, rating_scale
 from pocketrec_server.learning.patterns.baskets import baskets_of
 from pocketrec_server.learning.patterns.pairs import top_partners
@@ -78,10 +78,14 @@ class Crowd:
         return np.array(tokens, np.int64)
 
     @cached_property
+    def neighbours(self) -> sparse.csr_array:
+        choosers = sampled_rows(sampled_rows(self.common_affinity).sqrt().T.tocsr())
+        return cosine_neighbours(choosers, NEIGHBOURS, MIN_CONTRIBUTORS)
+
+    @cached_property
     def arrays(self) -> dict[str, Array]:
         """The item pairs that every release has, whatever its model."""
-        choosers = sampled_rows(sampled_rows(self.common_affinity).sqrt().T.tocsr())
         return {
-            **packed_rows("neighbour", cosine_neighbours(choosers, NEIGHBOURS, MIN_CONTRIBUTORS)),
-            **packed_rows("partner", top_partners(baskets_of(self.events, self.shape[1]), PARTNERS)),
+            **table_arrays("neighbour", self.neighbours),
+            **table_arrays("partner", top_partners(baskets_of(self.events, self.shape[1]), PARTNERS)),
         }

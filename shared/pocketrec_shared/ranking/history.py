@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pocketrec_shared.context import context_token, full_context
+from pocketrec_shared.context import context_token
 from pocketrec_shared.ranking.query import Feedback
 from pocketrec_shared.release.catalogue import Catalogue
 
@@ -72,7 +72,7 @@ class History:
                 time_s = NO_TIME if moment.time_s is None else moment.time_s
                 at = moment.at or (math.nan, math.nan)
                 rows.append((index, event.action, rating, 1, 1, time_s, moment.utc_offset_s, *at, True))
-                contexts.append(full_context(moment.context, moment.time_s, moment.utc_offset_s))
+                contexts.append(moment.full_context)
         if not rows:
             return self
         names = list(dict.fromkeys([*self.context_names, *(name for context in contexts for name in context)]))

@@ -1,7 +1,8 @@
-"""A query as the arrays that the graphs read."""
+"""A query as the arrays that the graphs read. Where it can, the same value gives the same array, which stays bound."""
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,31 @@ from pocketrec_shared.runtime import Array
 _NO_LINK = ("none", "offline")
 
 
-def moment_inputs(moment: Moment, context: Mapping[str, str], own_names: Sequence[str]) -> dict[str, Array]:
-    """`context` is the full one. `own_names` are the columns of the person's history."""
+def moment_inputs(moment: Moment, own_names: Sequence[str]) -> dict[str, Array]:
+    """`own_names` are the columns of the person's history."""
+    context = moment.full_context
     lat, lon = moment.at or (math.nan, math.nan)
     link_kbps = 0 if moment.link_kbps is None and context.get("network") in _NO_LINK else moment.link_kbps
-    app_class = context.get("app_class")
     return {
         "lat": np.array([lat], np.float32),
         "lon": np.array([lon], np.float32),
-        "has_position": np.array(moment.at is not None),
-        "time_s": np.array(moment.time_s or 0, np.int64),
-        "has_time": np.array(moment.time_s is not None),
-        "utc_offset_s": np.array(moment.utc_offset_s, np.int64),
-        "context_token": np.array([0, *(context_token(*pair) for pair in context.items())], np.int64),
-        "context_own": np.array(context_tokens(context, own_names), np.int64),
+        "has_position": _scalar(moment.at is not None, np.bool_),
+        "time_s": _scalar(moment.time_s or 0, np.int64),
+        "has_time": _scalar(moment.time_s is not None, np.bool_),
+        "utc_offset_s": _scalar(moment.utc_offset_s, np.int64),
         "link_kbps": _unlimited(link_kbps),
         "memory_mb": _unlimited(moment.memory_mb),
+        **_context_inputs(tuple(context.items()), tuple(own_names)),
+    }
+
+
+@lru_cache(maxsize=256)
+def _context_inputs(pairs: tuple[tuple[str, str], ...], own_names: tuple[str, ...]) -> dict[str, Array]:
+    context = dict(pairs)
+    app_class = context.get("app_class")
+    return {
+        "context_token": np.array([0, *(context_token(*pair) for pair in pairs)], np.int64),
+        "context_own": np.array(context_tokens(context, own_names), np.int64),
         "app_class": np.array(APP_CLASSES.index(app_class) + 1 if app_class in APP_CLASSES else -1, np.int32),
     }
 
@@ -53,16 +63,27 @@ def limit_inputs(limits: Limits, catalogue: Catalogue, trained: Mapping[str, Any
 
 
 def page_inputs(query: Query, items: int) -> dict[str, Array]:
-    match = query.tilt.get("match", 1)
+    return _page_inputs(tuple(query.tilt.items()), min(query.offset, items), min(query.offset + query.k, items))
+
+
+@lru_cache(maxsize=256)
+def _page_inputs(factors: tuple[tuple[str, float], ...], start: int, end: int) -> dict[str, Array]:
+    tilt = dict(factors)
+    match = tilt.get("match", 1)
     return {
-        "tilt": np.array([query.tilt.get(name, 1) * (match if name in MATCH else 1) for name in CRITERIA], np.float32),
-        "page_start": np.array([min(query.offset, items)], np.int64),
-        "page_end": np.array([min(query.offset + query.k, items)], np.int64),
+        "tilt": np.array([tilt.get(name, 1) * (match if name in MATCH else 1) for name in CRITERIA], np.float32),
+        "page_start": np.array([start], np.int64),
+        "page_end": np.array([end], np.int64),
     }
 
 
+@lru_cache(maxsize=256)
+def _scalar(value: float, dtype: type[np.generic]) -> Array:
+    return np.array(value, dtype)
+
+
 def _unlimited(amount: float | None) -> Array:
-    return np.array(math.inf if amount is None else min(amount, 1e30), np.float32)
+    return _scalar(math.inf if amount is None else min(amount, 1e30), np.float32)
 
 
 def _by_category(catalogue: Catalogue, default: bool, exceptions: Mapping[str, bool]) -> Array:

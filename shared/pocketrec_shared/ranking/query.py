@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 
 from pocketrec_shared.actions import Action
+from pocketrec_shared.context import full_context
 from pocketrec_shared.errors import QueryError
 
 CRITERIA = ("taste", "similar", "people", "habit", "near", "fit", "price")
@@ -49,6 +51,10 @@ class Moment:
             raise QueryError(f"{self.time_s} is no time in Unix seconds")
         _require_amounts(link_kbps=self.link_kbps, memory_mb=self.memory_mb)
 
+    @cached_property
+    def full_context(self) -> Mapping[str, str]:
+        return full_context(self.context, self.time_s, self.utc_offset_s)
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -74,12 +80,15 @@ class Limits:
             raise QueryError("repeats_by_category maps each category to True or False")
 
 
+USUAL_LIMITS = Limits()
+
+
 @dataclass(frozen=True)
 class Query:
     """A page of a list. `tilt` multiplies criteria: 0 ignores one, 2 doubles it."""
 
     moment: Moment = Moment()
-    limits: Limits = Limits()
+    limits: Limits = USUAL_LIMITS
     tilt: Mapping[str, float] = field(default_factory=dict)
     k: int = 10
     offset: int = 0

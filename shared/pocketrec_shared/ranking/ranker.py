@@ -10,7 +10,7 @@ from pocketrec_shared.errors import QueryError, ReleaseError
 from pocketrec_shared.ranking import wording
 from pocketrec_shared.ranking.history import History
 from pocketrec_shared.ranking.inputs import limit_inputs, moment_inputs, page_inputs
-from pocketrec_shared.ranking.query import AXES, SKYLINE, Feedback, Moment, Query
+from pocketrec_shared.ranking.query import AXES, SKYLINE, USUAL_LIMITS, Feedback, Moment, Query
 from pocketrec_shared.ranking.results import Listing, WhyNot
 from pocketrec_shared.release.catalogue import Catalogue
 from pocketrec_shared.release.part import Part
@@ -39,8 +39,9 @@ class Ranker:
 
     @functools.cached_property
     def arrays(self) -> dict[str, Array]:
-        """What is the same for everyone. It includes a stranger's profile, which a person's own replaces."""
-        return self._shipped | self.graph("load")(self._shipped)
+        """What is the same for everyone. It has a stranger's profile and the usual limits, which others replace."""
+        usual = limit_inputs(USUAL_LIMITS, self.catalogue, self.meta) | {"interest_term": np.empty(0, np.int64)}
+        return self._shipped | self.graph("load")(self._shipped) | usual
 
     def has_graph(self, name: str) -> bool:
         return f"{name}.onnx" in self._shipped
@@ -66,8 +67,8 @@ class Ranker:
             raise ReleaseError("this profile was not made with this model")
         else:
             history, arrays = History(profile.arrays, profile.meta["context_names"]), {**self.arrays, **profile.arrays}
-        history = history.without(undone, self.catalogue).plus(feedback, self.catalogue)
-        return Person(self, arrays, history, known=bool(len(history) or (profile and profile.meta["trusts"])))
+        history = history.without(undone, self.catalogue)
+        return Person(self, arrays, history, known=bool(profile and profile.meta["trusts"])).after(feedback)
 
     def self_test(self, profile: Part | None) -> None:
         """Loads and runs every graph, and raises `ReleaseError` unless all of them give numbers."""
@@ -87,10 +88,16 @@ class Person:
     """One person's view of a release. Asking it for a list changes nothing."""
 
     def __init__(self, ranker: Ranker, arrays: Mapping[str, Array], history: History, known: bool) -> None:
-        self._ranker, self._catalogue, self._history, self._known = ranker, ranker.catalogue, history, known
+        """`known` says whether anything but the history is known of them."""
+        self._ranker, self._catalogue, self._history = ranker, ranker.catalogue, history
+        self._known = known or len(history) > 0
         weights = ranker.meta["context_weights"]
         weight = np.array([weights.get(name, weights[""]) for name in history.context_names], np.float32)
         self._unfolded = {**arrays, **history.arrays, "context_weight": weight}
+
+    def after(self, feedback: Sequence[Feedback]) -> "Person":
+        """The same person with later events."""
+        return Person(self._ranker, self._unfolded, self._history.plus(feedback, self._catalogue), self._known)
 
     @functools.cached_property
     def arrays(self) -> dict[str, Array]:
@@ -98,15 +105,13 @@ class Person:
 
     def inputs(self, query: Query) -> dict[str, Array]:
         """Everything that a list's graph may read."""
-        moment = query.moment
-        context = full_context(moment.context, moment.time_s, moment.utc_offset_s)
-        return {
-            **self.arrays,
-            **moment_inputs(moment, context, self._history.context_names),
-            **limit_inputs(query.limits, self._catalogue, self._ranker.meta),
-            **page_inputs(query, len(self._catalogue)),
-            "interest_term": self._catalogue.term_indices(context.get("interest", "")),
-        }
+        inputs = self.arrays | moment_inputs(query.moment, self._history.context_names)
+        inputs |= page_inputs(query, len(self._catalogue))
+        if query.limits is not USUAL_LIMITS:
+            inputs |= limit_inputs(query.limits, self._catalogue, self._ranker.meta)
+        if interest := query.moment.full_context.get("interest"):
+            inputs["interest_term"] = self._catalogue.term_indices(interest)
+        return inputs
 
     def recommend(self, query: Query) -> Listing:
         """The best items in score order, with those on the skyline marked."""
@@ -140,9 +145,8 @@ class Person:
         """The rating that the person would give. An unknown item gets what they give on the whole."""
         if not self._ranker.has_graph("predict"):
             raise QueryError("this release predicts no ratings: train on events that have a `rating` column")
-        context = full_context(moment.context, moment.time_s, moment.utc_offset_s)
         index = self._catalogue.index(item)
-        inputs = self._unfolded | moment_inputs(moment, context, self._history.context_names)
+        inputs = self._unfolded | moment_inputs(moment, self._history.context_names)
         inputs["item"] = np.array(-1 if index is None else index, np.int64)
         return float(self._ranker.graph("predict")(inputs)["prediction"].item())
 
@@ -172,7 +176,7 @@ class Person:
                 )
             )
         unknown = [name for name in query.limits.categories if normal(name) not in self._catalogue.category_index]
-        return Listing(lines, notes + [wording.unknown_category(name) for name in unknown])
+        return Listing(lines, [*notes, *map(wording.unknown_category, unknown)])
 
     def _unknown_context(self, moment: Moment, inputs: Mapping[str, Array]) -> list[str]:
         """Devices sense the built-in names whether or not a model has data on them, so that alone is no fallback."""

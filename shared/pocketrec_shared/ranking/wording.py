@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import compress
+from operator import itemgetter
 from typing import Any
 
-from pocketrec_shared.context import full_context
 from pocketrec_shared.ranking.query import CRITERIA, Moment, Query
 from pocketrec_shared.ranking.results import Recommendation, WhyNot
 from pocketrec_shared.release.catalogue import Catalogue, Hours
@@ -15,6 +16,10 @@ _OPEN: dict[int, bool] = {Hours.OPEN: True, Hours.CLOSED: False}
 _DAYPARTS = {"midday": "at midday", "night": "at night"}
 _PLACES = {"home": "from home", "work": "from work", "street": "when out"}
 _NAMED_RIVALS = 3
+_ALWAYS = itemgetter(
+    *("line_item", "line_category", "line_score", "line_criteria", "line_parts", "line_skyline", "line_reasons"),
+    *("line_distance_km", "line_price", "line_hours"),
+)
 
 
 def lines(
@@ -26,49 +31,50 @@ def lines(
     meta: Mapping[str, Any],
     fallback: bool,
 ) -> list[Recommendation]:
-    context = full_context(moment.context, moment.time_s, moment.utc_offset_s)
-    columns = {name[5:]: array.tolist() for name, array in found.items() if name.startswith("line_")}
+    columns = {name: array.tolist() for name, array in found.items()}
+    blanks, phrases = _Blanks(columns, moment, context_names, catalogue), meta["reasons"]
+    labels, relevance = columns.get("line_labels"), columns.get("line_relevance")
     results = []
-    for values in zip(*columns.values(), strict=True):
-        line = dict(zip(columns, values, strict=True))
-        blanks = _Blanks(line, context, context_names, catalogue)
+    for at, (item, category, score, criteria, parts, skyline, reasons, km, price, hours) in enumerate(
+        zip(*_ALWAYS(columns), strict=True)
+    ):
+        blanks.line = at
         results.append(
             Recommendation(
-                item=catalogue.id(line["item"]),
-                title=catalogue.title(line["item"]),
-                category=catalogue.categories[line["category"]] or None,
-                score=line["score"],
-                criteria=dict(zip(axes, map(_known, line["criteria"]), strict=True)),
-                parts=dict(zip(CRITERIA, line["parts"], strict=True)),
-                skyline=line["skyline"],
-                reasons=[meta["reasons"][code].format_map(blanks) for code in line["reasons"] if code >= 0],
-                labels=[meta["labels"][code] for code in line.get("labels", ()) if code >= 0],
-                relevance=line.get("relevance"),
-                distance_km=_known(line["distance_km"]),
-                price=None if math.isnan(line["price"]) else float(f"{line['price']:.7g}"),
-                open=_OPEN.get(line["hours"]),
-                fallback=fallback,
+                catalogue.id(item),
+                catalogue.title(item),
+                catalogue.categories[category] or None,
+                score,
+                {axis: None if math.isnan(value) else value for axis, value in zip(axes, criteria, strict=True)},
+                dict(zip(CRITERIA, parts, strict=True)),
+                skyline,
+                [phrases[code].format_map(blanks) for code in reasons if code >= 0],
+                [meta["labels"][code] for code in labels[at] if code >= 0] if labels else [],
+                relevance[at] if relevance else None,
+                None if math.isnan(km) else km,
+                None if math.isnan(price) else float(f"{price:.7g}"),
+                _OPEN.get(hours),
+                fallback,
             )
         )
     return results
 
 
 class _Blanks:
-    """Fills the blanks of a reason. One that ends in `_item` or `_term` names any output of the graph."""
+    """Fills the blanks of a reason of one `line`. One that ends in `_item` or `_term` names any output of the graph."""
 
-    def __init__(
-        self, line: Mapping[str, Any], context: Mapping[str, str], names: Sequence[str], catalogue: Catalogue
-    ) -> None:
-        self._line, self._context, self._names, self._catalogue = line, context, names, catalogue
+    def __init__(self, columns: Mapping[str, Any], moment: Moment, names: Sequence[str], catalogue: Catalogue) -> None:
+        self._columns, self._context, self._names, self._catalogue = columns, moment.full_context, names, catalogue
+        self.line = 0
 
     def __getitem__(self, blank: str) -> str:
         if blank == "distance":
-            return distance(self._line["distance_km"])
+            return distance(self._columns["line_distance_km"][self.line])
         if blank == "when":
-            *usual, same_kind_of_day = self._line["usual_context"]
-            names = [name for name, flag in zip(self._names, usual, strict=True) if flag]
-            return _when({name: self._context[name] for name in names}, self._context, same_kind_of_day)
-        index = self._line[blank]
+            *usual, same_kind_of_day = self._columns["line_usual_context"][self.line]
+            usual_values = {name: self._context[name] for name in compress(self._names, usual)}
+            return _when(usual_values, self._context, same_kind_of_day)
+        index = self._columns[f"line_{blank}"][self.line]
         return self._catalogue.title(index) if blank.endswith("_item") else self._catalogue.terms[index]
 
 
@@ -146,7 +152,3 @@ def why_not(
     place = f"at number {rank:,}" if rank else f"below number {meta['head']}"
     message = f"{title} is within the limits, but comes {place}. Ahead of it: {named}."
     return WhyNot(item, message, [], rank or None, [catalogue.id(rival) for rival in rivals])
-
-
-def _known(value: float) -> float | None:
-    return None if math.isnan(value) else value

@@ -43,7 +43,7 @@ class Strings:
         return len(self._edge) - 1
 
     def __getitem__(self, index: int) -> str:
-        return self._bytes(index).decode()
+        return str(self._text[self._edge[index] : self._edge[index + 1]], "utf-8")
 
     def find(self, string: str) -> int | None:
         """Where a searchable list has this string. The empty string stands for a blank, and is never found."""

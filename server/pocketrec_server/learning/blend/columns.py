@@ -10,23 +10,30 @@ from pocketrec_server.learning.export.value import Value
 @dataclass(frozen=True)
 class Columns:
     names: Sequence[str]
-    #: [rows, names]
+    #: [names, rows]: each column lies in one piece, which is what onnxruntime joins and scales quickly.
     values: Value
 
     @classmethod
     def of(cls, g: Builder, vectors: Mapping[str, Value], order: Sequence[str] | None = None) -> "Columns":
         names = list(order or vectors)
-        return cls(names, g.concat([vectors[name] for name in names]).reshape(len(names), -1).transposed())
+        return cls(names, g.concat([vectors[name] for name in names]).reshape(len(names), -1))
+
+    @classmethod
+    def from_table(cls, names: Sequence[str], table: Value) -> "Columns":
+        return cls(names, table.transposed())
 
     @classmethod
     def joined(cls, g: Builder, blocks: Sequence["Columns"]) -> "Columns":
-        return cls([name for block in blocks for name in block.names], g.concat([block.values for block in blocks], 1))
+        return cls([name for block in blocks for name in block.names], g.concat([block.values for block in blocks]))
 
-    def __getitem__(self, name: str) -> Value:
-        return self.values.take(self.names.index(name), 1)
+    @property
+    def table(self) -> Value:
+        """[rows, names], from which whole rows are quick to take."""
+        return self.values.transposed()
 
-    def rows(self, rows: Value) -> "Columns":
-        return Columns(self.names, self.values[rows])
+    def ordered(self, names: Sequence[str]) -> "Columns":
+        return Columns(names, self.values[[self.names.index(name) for name in names]])
 
     def weighted(self, weights: Mapping[str, float]) -> Value:
-        return self.values.dot([weights.get(name, 0.0) for name in self.names])
+        """[1, rows]"""
+        return self.values.like([[weights.get(name, 0.0) for name in self.names]]) @ self.values

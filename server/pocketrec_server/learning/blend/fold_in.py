@@ -7,14 +7,20 @@ import numpy as np
 
 from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.factors import TASTE_FACTORS
-from pocketrec_server.learning.blend.popularity import STEP, SUCCESSORS
+from pocketrec_server.learning.blend.popularity import STEP
 from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import KINDS
-from pocketrec_server.learning.crowd import NEIGHBOURS, PARTNERS
 from pocketrec_server.learning.dataset import NO_TIME
-from pocketrec_server.learning.export.arrays import item_count, padded_to_catalogue, read_rows, summed
+from pocketrec_server.learning.export.arrays import (
+    item_count,
+    load_table,
+    padded_to_catalogue,
+    read_rows,
+    read_table,
+    summed,
+    summed_rows,
+)
 from pocketrec_server.learning.export.builder import Builder
-from pocketrec_server.learning.export.catalogue import TOPIC_TERMS
 from pocketrec_server.learning.export.distance import NOWHERE_KM, in_space
 from pocketrec_server.learning.export.history import Own
 from pocketrec_server.learning.export.hours import DAY_S
@@ -37,7 +43,9 @@ OWN_TABLE = (
     "liked",
     "disliked",
 )
-DENSE = ("neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
+#: The rows of `spread`. How much the person likes each item comes first, so an item's index finds it in the flat array.
+SPREAD = ("liking", "neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
+SPREAD_SIGNS = np.array([[-1 if name == "unlike_neighbours" else 1] for name in SPREAD])
 #: The rows of `rough_personal`.
 PERSONAL_CRITERIA = ("similar", "people", "habit")
 #: A thing with no position is scored as if it were this far away.
@@ -52,31 +60,32 @@ _SOLVER_STEPS = 7
 
 def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
     levels, scale = padded_to_catalogue(g, g["factor_level"], 2), padded_to_catalogue(g, g["factor_scale"])
-    price, topics = g["kind_price"][g["item_kind"]], g["topic_start"]
+    price = g["kind_price"].at(g["item_kind"])
     from_catalogue = {
         "pick": g["item_pick"].real(),
-        "described": (topics.span(1) - topics.span(0, -1)).real().log1p() / 2,
+        "described": g["topic_length"].real().log1p() / 2,
         "outing": g["item_outing"].real(),
         "uniqueness": -g["item_namesakes"].real().log1p(),
         # An unknown price counts as the usual one.
         "cheapness": price.is_nan().where(0, (2 * g["usual_price"] / (price + g["usual_price"])).log()),
         "elbow_room": g["item_elbow_room"].real() / 10,
     }
-    popularity = Columns(ITEM_TABLE[:4], padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2))
+    popularity = Columns.from_table(ITEM_TABLE[:4], padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2))
     table = Columns.joined(g, [popularity, Columns.of(g, from_catalogue, ITEM_TABLE[4:])])
     by_factor = levels.to(np.int8).transposed()
     ones = g.full(g.concat([[1], by_factor.size()]), QUERY_ZERO, np.uint8)
-    offset = ones.op("MatMulInteger", by_factor, dtype=np.int32).reshape(-1).real() * scale
+    offset = ones.op("MatMulInteger", by_factor, dtype=np.int32).real() * scale
     placeless = g["item_lat"].is_nan()
     # The rough score takes a thing with no position from nowhere to PLACELESS_KM.
     brought_near = placeless.where(math.log(PLACELESS_KM**2 / (3 * NOWHERE_KM**2)), 0)
     taste, cheapness = (table.weighted(_only(name, rough)) for name in ("taste", "price"))
     return {
-        "item_table": table.values,
+        **load_table(g, "successor"),
+        "item_table": table.table,
         "item_levels": by_factor,
         "item_scale": scale,
         "item_farthest": placeless.where(PLACELESS_KM**2, np.inf),
-        "rough_common": g.stack([taste, cheapness, brought_near, offset]),
+        "rough_common": g.concat([taste, cheapness, brought_near.new_axis(0), offset]),
     }
 
 
@@ -112,20 +121,20 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
     # Forty visits and one "never again" still say what kind of place a person likes.
     affinity = own.total(own.weight * own.events("count")).relu().log1p() / g["usual_liking"]
     against = against * affinity.equals(0).real()
-    vote_item = g["vote_item"]
-    votes = Columns(KINDS, g.concat([np.zeros((1, len(KINDS))), g["vote_level"].real().transposed() / 32]))
+    vote_item, votes = g["vote_item"], Columns(KINDS, g["vote_level"].real() / 32)
 
     # The items that speak most for this person, or most against, are the sources of all further signals.
     _, sources = (affinity + 4 * (recent + against)).top(_SOURCES)
     items, liking, disliking, lately = own.item[sources], affinity.sqrt()[sources], against[sources], recent[sources]
     against_some = disliking > 0
-    dense = _from_item_pairs(g, items, liking, disliking, lately)
+    spread = _from_item_pairs(g, items, liking, disliking, lately) | {"liking": (own.item, affinity)}
+    spread_sums = summed_rows(g, item_count(g), [spread[name] for name in SPREAD]).sqrt()
     topics = _topics(g, items, liking * (1 + 2 * lately))
-    similar = _rough_content(g, topics) * rough["content"]
-    for name in filter(rough.get, DENSE):
-        similar += dense[name] * rough[name]
-    people = summed(g, item_count(g), vote_item, votes.weighted(rough).span(1))
-    habit = summed(g, item_count(g), own.item, own_table.weighted(rough))
+    similar = _rough_content(g, topics, rough["content"])
+    personal = [similar, (vote_item, votes.weighted(rough)), (own.item, own_table.weighted(rough))]
+    of_spread = (
+        np.outer(np.equal(PERSONAL_CRITERIA, "similar"), [rough.get(name, 0) for name in SPREAD]) * SPREAD_SIGNS.T
+    )
     haunting, haunts = (occasions.sqrt() + 2 * decayed[1].sqrt()).top(_HAUNTS)
     offset_s = own.events("offset_s").whole()
     known = table["known"].sum()
@@ -133,34 +142,34 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "person_vector": _vector(g, items, affinity[sources], disliking),
         "liked_topics": topics,
         "disliked_topics": _topics(g, items[against_some], disliking[against_some]),
+        "dislikes_some": disliking.sum() > 0,
         "person_gates": g.stack([total.log1p(), 1 - (known + 1) / (total + 1)]),
         "person_newest_s": newest_s,
         "own_item": own.item,
-        "own_table": own_table.values,
+        "own_table": own_table.table,
         "own_occasions": occasions,
         "own_choices": own.total((weight > 0).real() * (~viewed).real() * own.events("count")),
         "own_last_s": time_s[own.latest],
-        "dense_liking": summed(g, item_count(g), own.item, affinity.sqrt()),
         "event_slot": own.slot,
         "event_weight": occasion,
-        "event_context": g["history_context"].reversed().op("Pad", [0, 0, 1, 0]),
-        "event_clock": clock(time_s + offset_s) * timed.new_axis(),
+        "event_context": g["history_context"].reversed().op("Pad", [0, 0, 1, 0]).transposed(),
+        "event_clock": clock(time_s + offset_s) * timed,
         "event_point": in_space(own.events("lat", np.nan), own.events("lon", np.nan)),
-        "haunt_point": g["item_point"].take(own.item[haunts], 1).new_axis(1),
+        "haunt_point": g["item_point"].take(own.item[haunts], 1).new_axis(),
         "haunt_weight": haunting / (haunting.sum() + 1) * (~g["item_lat"][own.item[haunts]].is_nan()).real(),
         "vote_slot": g.full(item_count(g), 0, np.int32).put(vote_item, (g.arange(vote_item.size()) + 1).to(np.int32)),
-        "vote_table": votes.values,
-        "rough_personal": g.concat([similar, people, habit]).reshape(len(PERSONAL_CRITERIA), -1),
-        **{f"dense_{name}": dense[name] for name in DENSE},
+        "vote_table": g.concat([np.zeros((1, len(KINDS))), votes.table]),
+        "rough_personal": spread_sums.like(of_spread).op("Gemm", spread_sums, summed_rows(g, item_count(g), personal)),
+        "spread": spread_sums,
     }
 
 
 def clock(local_s: Value) -> Value:
-    """[times, 3]: the time of day as a point on a circle, and 1 at the weekend or -1 in the week."""
-    angle = (local_s % DAY_S).real().new_axis() * (2 * np.pi / DAY_S)
+    """[3, times]: the time of day as a point on a circle, and 1 at the weekend or -1 in the week."""
+    angle = (local_s % DAY_S).real() * (2 * np.pi / DAY_S)
     # 1970 began on a Thursday.
     weekend = ((local_s + 3 * DAY_S) % (7 * DAY_S) >= 5 * DAY_S).where(1, -1)
-    return local_s.graph.concat([(angle + np.array([0, np.pi / 2])).op("Sin"), weekend.new_axis()], 1)
+    return local_s.graph.concat([(angle + np.array([[0], [np.pi / 2]])).op("Sin"), weekend.new_axis(0)])
 
 
 def _only(criterion: str, weights: Mapping[str, float]) -> dict[str, float]:
@@ -180,40 +189,41 @@ def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Valu
         vector, residual = vector + step * direction, residual - step * product
         before, size = size, residual @ residual
         direction = residual + size / (before + 1e-20) * direction
-    return vector
+    return g.concat([vector, g.full(g["factor_level"].size(1) - TASTE_FACTORS, 0)])
 
 
-def _from_item_pairs(g: Builder, items: Value, liking: Value, disliking: Value, lately: Value) -> dict[str, Value]:
-    def spread(columns: Value, weights: Value, sources: Value) -> Value:
-        return summed(g, item_count(g), columns, weights * sources.new_axis()).sqrt()
+def _from_item_pairs(
+    g: Builder, items: Value, liking: Value, disliking: Value, lately: Value
+) -> dict[str, tuple[Value, Value]]:
+    """The items that each signal reaches from the sources, and how strongly."""
 
-    neighbours = read_rows(g, "neighbour", items, NEIGHBOURS)
+    def spread(pairs: str, sources: Value, strength: Value) -> tuple[Value, Value]:
+        others, weights = read_table(g, pairs, sources)
+        return others, weights * strength.new_axis()
+
     _, newest = lately.top(_RECENT)
-    recent_items, recent = items[newest], (lately * liking.at_most(1))[newest]
+    liked_lately, disliked = lately * liking.at_most(1), disliking > 0
     return {
-        "neighbours": spread(*neighbours, liking * (10 / ((liking * liking).sum() + 1).sqrt())),
-        "unlike_neighbours": -spread(*neighbours, 5 * disliking),
-        "recent_neighbours": spread(neighbours[0][newest], neighbours[1][newest], 5 * recent),
-        "partners": spread(
-            *read_rows(g, "partner", items, PARTNERS),
-            liking * (30 / (liking.sum() + 1)) + 5 * lately * liking.at_most(1),
-        ),
-        "follows_recent": spread(*read_rows(g, "successor", recent_items, SUCCESSORS), 20 * recent),
+        "neighbours": spread("neighbour", items, liking * (10 / (liking @ liking + 1).sqrt())),
+        "unlike_neighbours": spread("neighbour", items[disliked], 5 * disliking[disliked]),
+        "recent_neighbours": spread("neighbour", items[newest], 5 * liked_lately[newest]),
+        "partners": spread("partner", items, liking * (30 / (liking.sum() + 1)) + 5 * liked_lately),
+        "follows_recent": spread("successor", items[newest], 20 * liked_lately[newest]),
     }
 
 
 def _topics(g: Builder, items: Value, strength: Value) -> Value:
     """[terms]: the words of some items, as a vector of at most unit length."""
-    terms, weights = read_rows(g, "topic", items, TOPIC_TERMS)
+    terms, weights = read_table(g, "topic", items)
     sums = summed(g, g["term_idf"].size() + 1, terms, weights * strength.new_axis())
     return sums / (sums @ sums + 0.25).sqrt()
 
 
-def _rough_content(g: Builder, liked: Value) -> Value:
+def _rough_content(g: Builder, liked: Value, weight: float) -> tuple[Value, Value]:
     """`content` from the person's main terms, and the items that they describe best."""
     strengths, terms = liked.top(24)
     items, weights = read_rows(g, "posting", terms, 256)
-    return content_signal(summed(g, item_count(g), items, weights * strengths.new_axis()))
+    return items, weights * (content_signal(strengths) * weight).new_axis()
 
 
 def content_signal(cosine: Value) -> Value:

@@ -24,9 +24,9 @@ _REPORTS = 10
 def signals_graph(g: Builder, blend: Blend) -> dict[str, Value]:
     """The shortlist followed by `more_items`, and their signals."""
     asked = Asked(g)
-    scoring, penalty = Scoring(asked, blend.weights.without), asked.penalty()
-    items = g.concat([shortlist(scoring.rough(blend.rough), penalty), g["more_items"]])
-    return {"items": items, "eligible": penalty[items].equals(0), "signals": scoring.signals(items).values}
+    scoring = Scoring(asked, blend.weights.without)
+    items = g.concat([shortlist(asked, scoring.rough(blend.rough)), g["more_items"]])
+    return {"items": items, "eligible": asked.eligible()[items], "signals": scoring.signals(items)}
 
 
 def observe(

@@ -18,15 +18,15 @@ _MOST_ENTRIES = 16_000
 
 
 def regression_weights(crowd: Crowd) -> Array:
-    """A weight beside each entry of `neighbour_column`."""
+    """A weight beside each entry of `crowd.neighbours`."""
     shuffled = np.random.default_rng(0).permutation(crowd.shape[0])
     choosers = crowd.common_affinity[shuffled].T.tocsr()
     choosers.sort_indices()
-    neighbours = crowd.arrays["neighbour_start"], crowd.arrays["neighbour_column"]
+    neighbours = crowd.neighbours.indptr.astype(np.int64), crowd.neighbours.indices.astype(np.int32)
     weights: Array = _regress(
         *neighbours, choosers.indptr.astype(np.int64), choosers.indices.astype(np.int32), len(shuffled)
     )
-    return weights.astype(np.float16)
+    return weights
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]

@@ -13,14 +13,14 @@ from pocketrec_server.learning.blend.popularity import end_s, popularity, succes
 from pocketrec_server.learning.blend.reasons import PHRASES, explain
 from pocketrec_server.learning.blend.regression import regression_weights
 from pocketrec_server.learning.blend.scoring import Scoring
-from pocketrec_server.learning.blend.signals import SIGNALS
+from pocketrec_server.learning.blend.signals import NAMES, SIGNALS
 from pocketrec_server.learning.blend.votes import Votes
 from pocketrec_server.learning.crowd import Crowd
-from pocketrec_server.learning.export.arrays import packed_rows
+from pocketrec_server.learning.export.arrays import as_table, table_arrays
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.history import Own
 from pocketrec_server.learning.export.limits import Asked
-from pocketrec_server.learning.export.scorer import Scored
+from pocketrec_server.learning.export.scorer import Rough, Scored
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.runtime import Array
 
@@ -50,9 +50,9 @@ class Blend:
     def fit(cls, crowd: Crowd, weights: Weights, seed: int) -> "Blend":
         arrays = {
             **factor_arrays(crowd, weights.factors, seed),
-            **packed_rows("successor", successors(crowd)),
+            **table_arrays("successor", successors(crowd)),
             "popularity_level": popularity(crowd),
-            "regression_weight": regression_weights(crowd),
+            "neighbour_regression": as_table(crowd.neighbours, regression_weights(crowd), np.float16),
             "model_end_s": end_s(crowd),
             "usual_liking": np.array(crowd.usual_liking, np.float32),
         }
@@ -72,17 +72,17 @@ class Blend:
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
         return fold_in.fold_in(g, own, self.rough)
 
-    def scoring(self, asked: Asked) -> tuple[Value, Callable[[Value], Scored]]:
+    def scoring(self, asked: Asked) -> tuple[Rough, Callable[[Value], Scored]]:
         scoring, network, tilt = Scoring(asked, self.weights.without), self.weights.network, asked.g["tilt"]
 
         def score(items: Value) -> Scored:
             signals = scoring.signals(items)
             return Scored(
-                parts=network.parts(signals.values) * tilt,
+                parts=network.parts(signals) * tilt,
                 explain=lambda rows: explain(
                     scoring, signals, items, rows, lambda trial: network.parts(trial).dot(tilt)
                 ),
-                trusted=signals["friends"] > 0,
+                trusted=signals.take(NAMES.index("friends"), 1) > 0,
             )
 
         return scoring.rough(self.rough), score

@@ -8,8 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from pocketrec_server.learning.export.areas import NEAREST_KM
+
 #: Between two of these distances, in kilometres, the score falls with a slope of its own.
-BAND_EDGES_KM = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 50.0, 13_000.0)
+BAND_EDGES_KM = (NEAREST_KM, 0.1, 0.3, 1.0, 3.0, 10.0, 50.0, 13_000.0)
 BANDS = tuple(f"within_{far:g}_km" for _, far in pairwise(BAND_EDGES_KM))
 #: Steep enough that no habit outweighs a journey to another town.
 _BAND_PRIORS = (0.0, 0.0, 0.0, 0.3, 0.7, 2.0, 4.0)

@@ -1,6 +1,9 @@
 """The compact forms in which matrices ship, each with the graph code that reads it."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from pocketrec_server.learning.export.builder import Builder
@@ -15,9 +18,46 @@ def eight_bit(factors: Array) -> tuple[Array, Array]:
     return np.round(factors / np.maximum(scale, 1e-30)[:, None]).astype(np.int8), scale
 
 
+def _largest_first(matrix: sparse.csr_array) -> Array:
+    return np.lexsort((matrix.indices, -matrix.data, row_of_entry(matrix)))
+
+
+def as_table(matrix: sparse.csr_array, entries: Array, dtype: DTypeLike) -> Array:
+    """`entries`, which go beside `matrix.data`, in the layout of `table_arrays`."""
+    length = np.diff(matrix.indptr)
+    filled = np.arange(length.max(initial=1)) < np.append(0, length[length > 0])[:, None]
+    table = np.zeros(filled.shape, dtype)
+    table[filled] = entries[_largest_first(matrix)]
+    return table
+
+
+def table_arrays(name: str, matrix: sparse.csr_array) -> dict[str, Array]:
+    """A sparse matrix with a short row for each item, padded to the longest so that a graph reads it in one step.
+
+    Empty rows take no room: the table's first row stands for them all.
+    """
+    return {
+        f"{name}_length": np.diff(matrix.indptr).astype(np.uint8),
+        f"{name}_column": as_table(matrix, matrix.indices, np.int32),
+        f"{name}_weight": as_table(matrix, matrix.data, np.float16),
+    }
+
+
+def load_table(g: Builder, name: str) -> dict[str, Value]:
+    """Where each item's row is. That of an item newer than the table is empty, and so is that of item -1."""
+    filled = g[f"{name}_length"].to(np.int32).at_most(1)
+    return {f"{name}_row": g.concat([padded_to_catalogue(g, filled.op("CumSum", 0) * filled), [0]])}
+
+
+def read_table(g: Builder, name: str, items: Value, weights: str = "weight") -> tuple[Value, Value]:
+    """The columns and weights of `table_arrays`, both [items, width]."""
+    rows = g[f"{name}_row"][items]
+    return g[f"{name}_column"][rows], g[f"{name}_{weights}"][rows].real()
+
+
 def packed_rows(name: str, matrix: sparse.csr_array) -> dict[str, Array]:
-    """A sparse matrix as arrays, each row's largest entry first. A last entry of weight 0 pads short rows."""
-    order = np.lexsort((matrix.indices, -matrix.data, row_of_entry(matrix)))
+    """A sparse matrix with rows of any length, each row's largest entry first. A last entry of weight 0 pads them."""
+    order = _largest_first(matrix)
     return {
         f"{name}_start": matrix.indptr.astype(np.int32),
         f"{name}_column": np.append(matrix.indices[order], 0).astype(np.int32),
@@ -25,11 +65,10 @@ def packed_rows(name: str, matrix: sparse.csr_array) -> dict[str, Array]:
     }
 
 
-def read_rows(g: Builder, name: str, rows: Value, width: int | None, weights: str = "") -> tuple[Value, Value]:
+def read_rows(g: Builder, name: str, rows: Value, width: int | None) -> tuple[Value, Value]:
     """The columns and weights of `packed_rows`, both [rows, width]. No width means whole rows.
 
-    A row that the matrix lacks, such as an item newer than the model, is empty, and so is row -1. `weights` names other
-    weights for the same entries.
+    A row that the matrix lacks is empty, and so is row -1.
     """
     start = g[f"{name}_start"]
     first, end = (start[row.whole().at_most(start.size() - 1)].new_axis() for row in (rows, rows + 1))
@@ -37,13 +76,23 @@ def read_rows(g: Builder, name: str, rows: Value, width: int | None, weights: st
         entries = first + g.arange(g.concat([(end - first).reshape(-1), [1]]).reduce("Max").whole()).to(np.int32)
     else:
         entries = first + np.arange(width)
-    entries = (entries < end).where(entries, -1)
-    return g[f"{name}_column"].at(entries), g[f"{weights or name}_weight"].at(entries).real()
+    entries = (entries + 1) * (entries < end).to(np.int32) - 1
+    return g[f"{name}_column"].at(entries), g[f"{name}_weight"].at(entries).real()
 
 
 def summed(g: Builder, size: Value, columns: Value, weights: Value) -> Value:
     """A dense vector of `size` that holds the sum of the weights of each column."""
     return g.full(size, 0).put(columns.reshape(-1), weights.reshape(-1), add=True)
+
+
+def summed_rows(g: Builder, size: Value, rows: Sequence[tuple[Value, Value]]) -> Value:
+    """[rows, size]: `summed` for several pairs of columns and weights at once."""
+    starts = (size.reshape() * number for number in range(len(rows)))
+    places = [
+        (columns + start.to(columns.dtype)).to(np.int32) for (columns, _), start in zip(rows, starts, strict=True)
+    ]
+    places, weights = ([side.reshape(-1) for side in sides] for sides in (places, [weights for _, weights in rows]))
+    return summed(g, size * len(rows), g.concat(places), g.concat(weights)).reshape(len(rows), -1)
 
 
 def item_count(g: Builder) -> Value:

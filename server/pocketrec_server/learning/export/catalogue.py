@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pocketrec_server.learning.dataset import Dataset, Item
-from pocketrec_server.learning.export.arrays import packed_rows
+from pocketrec_server.learning.export.arrays import packed_rows, table_arrays
 from pocketrec_server.learning.export.builder import compute
 from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.hours import hours_arrays, schedule_of
@@ -140,5 +140,5 @@ def _text(dataset: Dataset) -> dict[str, Array]:
         **string_arrays("term", index.terms, searchable=True),
         "term_idf": index.idf,
         **packed_rows("posting", postings),
-        **packed_rows("topic", topics),
+        **table_arrays("topic", topics),
     }

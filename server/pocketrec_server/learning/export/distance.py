@@ -33,12 +33,12 @@ def squared_km(points: Value, others: Value) -> Value:
 
 
 def surface_km(squared: Value) -> Value:
-    """The distance over the ground, or NaN for a thing with no position."""
+    """The distance over the ground."""
     sine = (squared.to(np.float64).sqrt() / (2 * EARTH_KM)).at_most(1)
     # Asin has single precision only, so one step of Newton's method follows it.
     rough = sine.real().op("Asin").to(np.float64)
     half_angle = rough - (rough.op("Sin") - sine) / _cos(rough).at_least(1e-3)
-    return (squared < (NOWHERE_KM / 2) ** 2).where((half_angle * (2 * EARTH_KM)).real(), np.nan)
+    return (half_angle * (2 * EARTH_KM)).real()
 
 
 def squared_from_surface(km: Value) -> Value:

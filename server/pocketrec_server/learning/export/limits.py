@@ -1,10 +1,11 @@
 """The hard limits, which every list applies before it ranks."""
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
+from pocketrec_server.learning.export.areas import Areas
 from pocketrec_server.learning.export.arrays import item_count
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space, squared_from_surface, squared_km, surface_km
@@ -35,13 +36,20 @@ class Asked:
     def __init__(self, g: Builder) -> None:
         self.g = g
         self.here = in_space(g["lat"], g["lon"])
-        #: [items]. It means nothing without `has_position`.
-        self.squared_km = squared_km(g["item_point"], self.here)
-        self.kind_hours = hours_now(g)[g["kind_schedule"]]
+        self.areas = Areas(g, self.here)
+        self.kind_hours = hours_now(g).op("GatherElements", g["kind_schedule"])
+
+    def squared_km(self, items: Value) -> Value:
+        """It means nothing without `has_position`."""
+        return squared_km(self.g["item_point"].take(items, 1), self.here)
 
     def km(self, items: Value) -> Value:
         """NaN where either position is unknown."""
-        return self.g["has_position"].where(surface_km(self.squared_km[items]), np.nan)
+        return self.placed(items).where(surface_km(self.squared_km(items)), np.nan)
+
+    def placed(self, items: Value) -> Value:
+        """Whether the distance is known."""
+        return self.g["has_position"] & ~self.g["item_lat"][items].is_nan()
 
     def of_kind(self, table: Value, items: Value) -> Value:
         return table[self.g["item_kind"][items]]
@@ -49,7 +57,7 @@ class Asked:
     def hours(self, items: Value) -> Value:
         return self.of_kind(self.kind_hours, items)
 
-    @cached_property
+    @property
     def _barred_kinds(self) -> dict[str, Value]:
         g = self.g
         return {
@@ -61,7 +69,7 @@ class Asked:
             "memory": g["kind_min_memory_mb"] > g["memory_mb"],
         }
 
-    @cached_property
+    @property
     def _barred_items(self) -> dict[str, Value]:
         g = self.g
         now_s = g["has_time"].where(g["time_s"], g["hours_first_s"] + DAYS_BACK * DAY_S)
@@ -74,16 +82,31 @@ class Asked:
         }
 
     def _with_radius(self, limited: Callable[[Value], Value], otherwise: Callable[[], Value]) -> Value:
-        radius = self.g["radius_km"]
-        return self.g.when(radius < np.inf, lambda: limited(self.squared_km > squared_from_surface(radius)), otherwise)
+        def outside() -> Value:
+            return squared_km(self.g["item_point"], self.here) > squared_from_surface(self.g["radius_km"])
 
-    def penalty(self) -> Value:
-        """[items]: 0 for an eligible item, and `BARRED` or less for any other."""
+        return self.g.when(self.g["radius_km"] < np.inf, lambda: limited(outside()), otherwise)
+
+    def barring(self, scores: Value) -> Value:
+        """[items]: the scores, with `BARRED` or less added to those of the items that are not eligible."""
         g = self.g
         by_kind = reduce(Value.__or__, self._barred_kinds.values()).real() * BARRED
         listed = g.concat(list(self._barred_items.values()))
-        penalty = by_kind.op("GatherElements", g["item_kind"]).put(listed, g.full(listed.size(), BARRED), add=True)
-        return self._with_radius(lambda outside: penalty + outside.real() * BARRED, lambda: penalty)
+
+        def less_listed(scores: Value) -> Value:
+            return scores.put(listed, g.full(listed.size(), BARRED), add=True)
+
+        def less_kinds(scores: Value) -> Value:
+            return less_listed(scores + by_kind.op("GatherElements", g["item_kind"]))
+
+        return self._with_radius(
+            lambda outside: less_kinds(scores + outside.real() * BARRED),
+            lambda: g.when(by_kind.sum() < 0, lambda: less_kinds(scores), lambda: less_listed(scores)),
+        )
+
+    def eligible(self) -> Value:
+        """[items]"""
+        return self.barring(self.g.full(item_count(self.g), 0)).equals(0)
 
     def failures(self) -> Value:
         """[limits, items], in the order of `LIMITS`."""
@@ -103,6 +126,6 @@ def count_barred(g: Builder) -> dict[str, Value]:
     asked, offered = Asked(g), (g["relevance"] > 0).real()
     return {
         "offered": offered.sum().whole(),
-        "eligible": (offered * asked.penalty().equals(0).real()).sum().whole(),
+        "eligible": (offered * asked.eligible().real()).sum().whole(),
         "barred": (asked.failures().real() @ offered).whole(),
     }

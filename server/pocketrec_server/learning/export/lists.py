@@ -8,7 +8,7 @@ import numpy as np
 from pocketrec_server.learning.export.arrays import item_count
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.limits import BARRED, Asked
-from pocketrec_server.learning.export.scorer import Scored, Scorer
+from pocketrec_server.learning.export.scorer import Rough, Scored, Scorer
 from pocketrec_server.learning.export.skyline import even_spread, sort_filter_skyline, undominated
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.ranking.query import AXES, CRITERIA, MATCH, SCANNED_AT_ONCE, SKYLINE
@@ -61,7 +61,7 @@ class _Pool:
 
     def points(self, rows: Value) -> Value:
         """The skyline's coordinates. With the fourth, an item of unknown distance dominates none of known distance."""
-        placed = ~self.asked.km(self.items[rows]).is_nan()
+        placed = self.asked.placed(self.items[rows])
         return self.asked.g.concat([self.criteria[rows].transposed(), placed.real().new_axis(0)])
 
     def lines(self, rows: Value, skyline: Value, **more: Value) -> dict[str, Value]:
@@ -90,16 +90,27 @@ class _Pool:
         return self.page(order, sort_filter_skyline(g, self.points(order), -g.arange(order.size()).real()))
 
 
-def shortlist(rough: Value, penalty: Value) -> Value:
-    values, items = (rough + penalty).top(SHORTLIST)
-    return items[values > BARRED / 2]
+def shortlist(asked: Asked, rough: Rough) -> Value:
+    """The eligible items of the highest rough score."""
+    scores, slope = asked.barring(rough.scores), rough.slope
+
+    def eligible(values: Value, items: Value) -> Value:
+        return items[values > BARRED / 2]
+
+    if slope is None:
+        return eligible(*scores.top(SHORTLIST))
+    return asked.g.when(
+        slope < 0,
+        lambda: eligible(*asked.areas.top(scores, slope, SHORTLIST, BARRED / 2)),
+        lambda: eligible(*scores.top(SHORTLIST)),
+    )
 
 
 def rank(g: Builder, scorer: Scorer) -> dict[str, Value]:
     """A page within the head of the list. Whatever dominates a line sorts above it, so the lines so far settle it."""
     asked = Asked(g)
     rough, score = scorer.scoring(asked)
-    items = shortlist(rough, asked.penalty())
+    items = shortlist(asked, rough)
     pool = _Pool(asked, items, score(items))
     order = pool.order(g["page_end"])
     return pool.page(order, undominated(pool.points(order)))
@@ -111,9 +122,8 @@ def _whole_list(
     """Every eligible item in order, under the very head that `rank` gives. `narrow` drops some of the rest."""
     asked = Asked(g)
     rough, score = scorer.scoring(asked)
-    penalty = asked.penalty()
-    first = shortlist(rough, penalty)
-    items = g.concat([first, narrow(penalty.put(first, g.full(first.size(), BARRED)).equals(0).nonzero())])
+    first = shortlist(asked, rough)
+    items = g.concat([first, narrow(asked.eligible().put(first, g.full(first.size(), False, bool)).nonzero())])
     pool = _Pool(asked, items, score(items))
     head_scores, head = pool.score.span(0, first.size()).top(HEAD)
     order = pool.score.put(head, g.full(head.size(), np.inf, np.float64)).top(item_count(g))[1]
@@ -152,7 +162,7 @@ def why_not(g: Builder, scorer: Scorer) -> dict[str, Value]:
 def rank_related(g: Builder, scorer: Scorer) -> dict[str, Value]:
     """The eligible items of some `relevance`, mostly by that: the person and the moment settle close calls."""
     asked = Asked(g)
-    items = ((g["relevance"] > 0) & asked.penalty().equals(0)).nonzero()
+    items = ((g["relevance"] > 0) & asked.eligible()).nonzero()
     pool = _Pool(asked, items, scorer.scoring(asked)[1](items))
     pool = pool.adding("similar", g["relevance"][items].log() * RELEVANCE_WEIGHT)
     lines = pool.long_page(pool.order(g["page_end"]))
@@ -164,8 +174,8 @@ def rank_related(g: Builder, scorer: Scorer) -> dict[str, Value]:
 def tradeoffs(g: Builder, scorer: Scorer) -> dict[str, Value]:
     """The skyline of all eligible items over `axes`. Near and price are the real ones, and unknown is worst."""
     asked = Asked(g)
-    (rough, score), penalty = scorer.scoring(asked), asked.penalty()
-    items = g.when(g["shortlist_only"], lambda: shortlist(rough, penalty), lambda: penalty.equals(0).nonzero())
+    rough, score = scorer.scoring(asked)
+    items = g.when(g["shortlist_only"], lambda: shortlist(asked, rough), lambda: asked.eligible().nonzero())
     pool = _Pool(asked, items, score(items))
     values = {name: pool.scored.parts.take(at, 1) for at, name in enumerate(CRITERIA)}
     values |= {

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from pocketrec_server.learning.export.arrays import item_count, read_rows, summed
+from pocketrec_server.learning.export.arrays import item_count, read_rows, read_table, summed
 from pocketrec_server.learning.export.builder import Builder
-from pocketrec_server.learning.export.catalogue import TOPIC_TERMS
 from pocketrec_server.learning.export.value import Value
 
 #: The first reason of each line in these lists.
@@ -36,12 +35,12 @@ def search(g: Builder) -> dict[str, Value]:
 
 
 def _row(g: Builder, name: str) -> Value:
-    return summed(g, item_count(g), *read_rows(g, name, g["item"].reshape(1), None))
+    return summed(g, item_count(g), *read_table(g, name, g["item"].reshape(1)))
 
 
 def similar(g: Builder) -> dict[str, Value]:
     """The mean of two cosines: of the items' words, and of the people who chose them."""
-    terms, weights = (side.reshape(-1) for side in read_rows(g, "topic", g["item"].reshape(1), TOPIC_TERMS))
+    terms, weights = (side.reshape(-1) for side in read_table(g, "topic", g["item"].reshape(1)))
     relevance = (_cosines(g, terms, weights) + _row(g, "neighbour")) / 2
     return _related("similar", relevance.put(g["item"].reshape(1), g.constant([0.0])))
 

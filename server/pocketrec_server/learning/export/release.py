@@ -9,6 +9,8 @@ import numpy as np
 
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.export import lists, related
+from pocketrec_server.learning.export.areas import load_areas
+from pocketrec_server.learning.export.arrays import load_table
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.extension import Export
@@ -106,7 +108,9 @@ def _staging_graphs(shipped: Mapping[str, Array], scorer: Scorer, rating_scale: 
     """The two graphs whose outputs the others read."""
 
     def load(g: Builder) -> dict[str, Value]:
-        return {"item_point": in_space(g["item_lat"], g["item_lon"]), **scorer.load(g)}
+        points = in_space(g["item_lat"], g["item_lon"])
+        tables = load_table(g, "neighbour") | load_table(g, "partner") | load_table(g, "topic")
+        return {"item_point": points, **load_areas(g, points), **tables, **scorer.load(g)}
 
     def fold_in(g: Builder) -> dict[str, Value]:
         own = Own.of(g, rating_scale)

@@ -16,6 +16,16 @@ from pocketrec_shared.runtime import Array
 
 
 @dataclass(frozen=True)
+class Rough:
+    """What picks the shortlist: `scores + slope * log(distance^2)`."""
+
+    #: [items]
+    scores: Value
+    #: Below 0 where distance counts, and otherwise 0.
+    slope: Value | None = None
+
+
+@dataclass(frozen=True)
 class Scored:
     #: [items, criteria], tilted.
     parts: Value
@@ -45,7 +55,7 @@ class Scorer(Protocol):
 
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]: ...
 
-    def scoring(self, asked: Asked) -> tuple[Value, Callable[[Value], Scored]]:
+    def scoring(self, asked: Asked) -> tuple[Rough, Callable[[Value], Scored]]:
         """A rough score for every item, and what scores some of them in full."""
 
 
@@ -74,7 +84,7 @@ class PlainScorer:
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
         return {}
 
-    def scoring(self, asked: Asked) -> tuple[Value, Callable[[Value], Scored]]:
+    def scoring(self, asked: Asked) -> tuple[Rough, Callable[[Value], Scored]]:
         scores = self._export.formula(asked.g)
 
         def score(items: Value) -> Scored:
@@ -82,4 +92,4 @@ class PlainScorer:
             parts = own.new_axis() * (asked.g["tilt"] * np.equal(CRITERIA, self._criterion))
             return Scored(parts, lambda rows: {"reasons": ((own[rows] > 0).whole() - 1).new_axis()}, items < 0)
 
-        return scores, score
+        return Rough(scores), score

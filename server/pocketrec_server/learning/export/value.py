@@ -79,7 +79,7 @@ class Value:
     def __le__(self, other: "Value | float") -> "Value":
         return self.op("LessOrEqual", self.like(other), dtype=bool)
 
-    def __gt__(self, other: "Value | float") -> "Value":
+    def __gt__(self, other: "Operand") -> "Value":
         return self.op("Greater", self.like(other), dtype=bool)
 
     def __ge__(self, other: "Value | float") -> "Value":
@@ -112,6 +112,10 @@ class Value:
     def span(self, start: "Value | int", stop: "Value | int" = END, axis: int = 0) -> "Value":
         ends = [end.reshape(1) if isinstance(end, Value) else [end] for end in (start, stop)]
         return self.op("Slice", *ends, [axis])
+
+    def split(self, count: int) -> list["Value"]:
+        """Equal parts along the first axis."""
+        return self.graph.node("Split", [self], [self.dtype] * count)
 
     def reversed(self) -> "Value":
         return self.op("Slice", [-1], [-END], [0], [-1])
