@@ -119,7 +119,7 @@ export async function start(root, backend) {
           .then(view.update)
           .then(() => report(), report);
       }
-      main.querySelector("#results")?.setAttribute("aria-busy", false);
+      main.querySelector("#results")?.setAttribute("aria-busy", session.typing !== null);
       drawing = null;
     })());
   }

@@ -41,7 +41,6 @@ export function forYou(session) {
     return text ? { view: "search", text } : { view: "recommend" };
   });
   const offer = h("div");
-  let typing;
   const search = h("input", {
     type: "search",
     value: session.text,
@@ -53,8 +52,8 @@ export function forYou(session) {
     oninput() {
       session.text = search.value;
       list.elements[0].setAttribute("aria-busy", true);
-      clearTimeout(typing);
-      typing = setTimeout(session.onChange, TYPING_MS);
+      clearTimeout(session.typing);
+      session.typing = setTimeout(() => ((session.typing = null), session.onChange()), TYPING_MS);
     },
     // On a touch screen that puts the keyboard away.
     onkeydown: ({ key }) => key === "Enter" && matchMedia("(pointer: coarse)").matches && search.blur(),

@@ -8,6 +8,8 @@ export class Session {
   history = [];
   /** False at a kiosk that nobody has touched, whose lists are then not counted as shown. */
   watched = true;
+  /** The timer of a search that waits for a pause in the typing. The list is out of date until then. */
+  typing = null;
   #onPage = [];
   #lastShown = [];
 
