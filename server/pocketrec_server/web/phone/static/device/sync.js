@@ -84,7 +84,7 @@ export class Sync {
   }
 
   /** Whether another release was tried. A failure here never holds up feedback. */
-  async #takeRelease(offer) {
+  async #takeRelease(offer, again = true) {
     const { parts, trained_s } = await ask(this.#identity, "release");
     const digests = Object.fromEntries(Object.entries(parts).map(([kind, { digest }]) => [kind, digest]));
     if (this.#failed?.offer === offer && sameDigests(digests, this.#failed)) return false;
@@ -94,6 +94,8 @@ export class Sync {
     try {
       await this.#releases.install(this.#identity, digests, trained_s);
     } catch (error) {
+      // The server replaced the release while it was being fetched, and the next round is minutes away.
+      if (error.status === 404 && again) return this.#takeRelease(offer, false);
       if (!(error instanceof ReleaseError)) throw error;
       [this.#failed, this.#releaseError] = [
         { ...digests, offer },
