@@ -4,8 +4,9 @@ import re
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
+from tests.support.browser import PATIENCE_MS, expect
 from tests.support.fleet import Agent, wait_until
 from tests.support.server_cli import Operator
 
@@ -17,7 +18,6 @@ b,Beta,60.172,24.950,5
 c,{MARKUP},60.175,24.930,4
 d,Nowhere,north,24.9,1
 """
-expect.set_options(timeout=180_000)
 
 
 @pytest.fixture
@@ -32,14 +32,15 @@ def test_from_an_empty_install_to_a_rollout_and_back(tmp_path, program, running)
     server.start()
     browser = running.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
     page = browser.new_page(base_url=f"http://127.0.0.1:{server.port}", viewport={"width": WIDTH, "height": 800})
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(PATIENCE_MS)
     complaints, hosts = [], set()
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(error.message))
     page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
 
     def follow(role, name):
-        assert page.evaluate("() => document.documentElement.scrollWidth") == WIDTH, page.url
+        # Unlike `evaluate`, this outlives the reload of a page whose figures have just come.
+        expect(page.locator("html")).to_have_js_property("scrollWidth", WIDTH)
         with page.expect_navigation():
             page.get_by_role(role, name=name, exact=True).first.click()
 

@@ -13,11 +13,11 @@ from hashlib import sha256
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from playwright.sync_api import expect
 
 from pocketrec_server.rights.people import erase_person
 from pocketrec_shared.privacy import rounded
 from pocketrec_shared.release.part import Part
+from tests.support.browser import PATIENCE_MS, expect
 from tests.support.phone import HERE, PHONE, Proxy, invitation, join, open_backend, wait_for_list
 
 #: The next batch is stored, and its acknowledgement never comes.
@@ -39,7 +39,6 @@ STORED = """async () => {
     const values = await Promise.all(["identity", "journal", "choices", "installed", "parts", "pending"].map(read));
     return JSON.stringify([values.filter(Boolean), Object.keys(localStorage)]);
 }"""
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +59,7 @@ class Phone:
 
     def switch_on(self, offline=False):
         self.context = self._launch(offline=offline)
-        self.context.set_default_timeout(60_000)
+        self.context.set_default_timeout(PATIENCE_MS)
         self.context.on("request", lambda request: self.requested.append(request.url))
         self.page = self.context.pages[0]
         self.page.on("pageerror", lambda error: self.errors.append(error))
@@ -77,7 +76,9 @@ class Phone:
         return self.page.locator("article.card").evaluate_all("(cards) => cards.map((card) => card.dataset.item)")
 
     def tap(self, item, button):
-        self.page.locator(f"article.card[data-item={item}]").get_by_role("button", name=button).tap()
+        """By the key: the page ignores a second touch in a row, and two quick ones of a test could count as that."""
+        wait_for_list(self.page)
+        self.page.locator(f"article.card[data-item={item}]").get_by_role("button", name=button).press("Enter")
 
     def sync(self):
         self.page.evaluate("backend.ownData.summary()")
@@ -154,11 +155,13 @@ def test_installed_then_offline_it_lists_and_learns_and_feedback_arrives_once(ph
         assert len(before) >= 10
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
-        never, liked, regretted = before[:3]
-        phone.tap(liked, "Like")
-        expect(page.locator(f"[data-item={liked}]").get_by_role("button", name="Like", pressed=True)).to_be_visible()
+        liked = before[0]
+        page.locator(f"[data-item={liked}]").get_by_role("button", name="Like").tap()
+        expect(page.get_by_text("You like ")).to_be_visible()
+        never = next(item for item in phone.items() if item != liked)
         phone.tap(never, "Never")
         phone.until(lambda: never not in phone.items())
+        regretted = next(item for item in phone.items() if item != liked)
         phone.tap(regretted, "Never")
         phone.until(lambda: regretted not in phone.items())
         page.get_by_role("button", name="Undo").tap()

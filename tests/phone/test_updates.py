@@ -2,12 +2,12 @@ import shutil
 from functools import cache
 
 from flask import request
-from playwright.sync_api import expect
 
 from pocketrec_server.fleet.phones import PREFIX
 from pocketrec_server.web.phone import files
 from pocketrec_server.web.phone.app import create_phone_app
 from pocketrec_server.web.serving import WebServer, mounted
+from tests.support.browser import expect
 from tests.support.server_cli import Operator
 
 #: Asks for a new version of the app, and gives the state in which it ends.

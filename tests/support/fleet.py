@@ -8,7 +8,9 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
+from functools import cache
+from itertools import cycle, islice
 
 from click.testing import CliRunner
 
@@ -36,8 +38,22 @@ def wait_until(condition, timeout_s=60):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    """They stay free until they are used, and while their server is down: nobody else draws on this process's block."""
+    return list(islice(filter(_is_free, _own_block()[1]), count))
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+
+
+@cache
+def _own_block(size=500):
+    """Below the ports that the system hands out by itself. A process claims a block by holding its first port."""
+    for first in range(20_000, 32_000, size):
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", first)), cycle(range(first + 1, first + size))
+    raise AssertionError("every block of ports is taken")
 
 
 class _Program:

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tests.support.browser import PATIENCE_MS
 from tests.support.fleet import free_ports, wait_until
 
 HERE = (60.17, 24.94)
@@ -50,7 +51,7 @@ def invitation(server, user, url):
 
 
 def wait_for_list(page):
-    page.locator("#results[aria-busy=false] article.card").first.wait_for(timeout=120_000)
+    page.locator("#results[aria-busy=false] article.card").first.wait_for(timeout=PATIENCE_MS)
 
 
 def join(page, link):

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from functools import reduce
 from itertools import cycle
 
+from pocketrec_shared.files import write_atomically
 from pocketrec_shared.position import METRES_PER_DEGREE
 
 HOME_AT = (60.17, 24.94)
@@ -97,12 +98,14 @@ class Programs:
             answers[arguments] = f"sleep 600 & echo $! >>'{self.folder}/children'; wait"
         else:
             path = self.folder / f"{command.replace('/', '')}.out"
-            path.write_text(output if isinstance(output, str) else json.dumps(output, indent=2))
+            write_atomically(path, (output if isinstance(output, str) else json.dumps(output, indent=2)).encode())
             answers[arguments] = f"cat '{path}'"
         cases = "".join(f"'{start}'*) {answers[start]};;\n" for start in sorted(answers, reverse=True))
         record = f"printf '%s\\0' {name} \"$@\" --end >>'{self.folder}/calls'"
-        (self.folder / name).write_text(f'#!/bin/sh\n{record}\ncase "$*" in\n{cases}esac\n')
-        (self.folder / name).chmod(0o755)
+        script, text = self.folder / name, f'#!/bin/sh\n{record}\ncase "$*" in\n{cases}esac\n'
+        if not script.exists() or script.read_text() != text:  # A sensor's thread may be running it.
+            script.write_text(text)
+            script.chmod(0o755)
 
     def calls(self, name):
         path = self.folder / "calls"

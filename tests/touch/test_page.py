@@ -2,11 +2,10 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
+from tests.support.browser import PATIENCE_MS, expect
 from tests.support.fleet import wait_until
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +18,7 @@ def browser(program):
 def page(browser):
     """At a small phone's size. A script's error, a breach of the content policy or a request elsewhere fails it."""
     page, complaints = browser.new_page(viewport={"width": 340, "height": 700}, reduced_motion="reduce"), []
+    page.set_default_timeout(PATIENCE_MS)
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("console", lambda said: "Failed to load" in said.text or complaints.append(said.text))
     page.on("request", lambda sent: re.match("file:|http://127.0.0.1:", sent.url) or complaints.append(sent.url))
@@ -38,7 +38,10 @@ def card(page, item):
 
 
 def tap(within, name, role="button"):
-    within.get_by_role(role, name=name, exact=True).click()
+    """Once the page is drawn: a click is lost on a button that is replaced under it."""
+    target = within.get_by_role(role, name=name, exact=True)
+    target.page.wait_for_selector("#results[aria-busy=true]", state="detached")
+    target.click()
 
 
 def test_a_person_steers_their_list_with_no_server(device, page):
@@ -119,7 +122,7 @@ def test_each_visitor_starts_afresh_and_reaches_the_server_with_no_name(town, de
     tap(card(page, fresh[0]), "Never")
     expect(card(page, fresh[0])).to_be_hidden()
     page.get_by_role("searchbox").fill("cafe")
-    page.clock.fast_forward(100_000)
+    page.clock.fast_forward(89_000)
     expect(page.get_by_role("dialog", name="Still there?")).to_be_visible()
     page.clock.fast_forward(20_000)
     expect(page.get_by_role("searchbox")).to_be_empty()
