@@ -171,13 +171,14 @@ def test_the_network_in_the_graph_learns_what_no_linear_blend_can():
 def test_the_networks_slopes_agree_with_finite_differences():
     choices, rng = planted_choices(200), np.random.default_rng(0)
     choices = Choices(choices.signals.astype(float), choices.offset)
-    descent = _Descent(choices.signals, PRIOR.astype(float), rng)
+    batch = np.arange(len(choices))
+    descent = _Descent(choices, batch, PRIOR.astype(float), rng)
     descent._weights = [weights + rng.normal(0, 0.1, weights.shape) for weights in descent._weights]
-    for weights, slope in zip(descent._weights, descent.slopes(choices), strict=True):
+    for weights, slope in zip(descent._weights, descent.slopes(batch), strict=True):
         direction = rng.normal(0, 1e-7, weights.shape)
-        before = descent.loss(choices)
+        before = descent.loss(batch)
         weights += direction
-        assert descent.loss(choices) - before == pytest.approx((slope * direction).sum(), rel=1e-3)
+        assert descent.loss(batch) - before == pytest.approx((slope * direction).sum(), rel=1e-3)
 
 
 def test_a_kiosks_anonymous_taps_alone_teach_what_suits_the_hour():

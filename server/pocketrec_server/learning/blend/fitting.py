@@ -19,6 +19,7 @@ _STEPS = 2400
 _RATE = 0.006
 _DECAY = 0.2
 _FLOOR = np.array([signal.floor for signal in SIGNALS], np.float32)
+_RANKS = np.array([signal.criterion is not None for signal in SIGNALS])
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Choices:
     def __len__(self) -> int:
         return len(self.offset)
 
-    def take(self, rows: Array | slice) -> "Choices":
+    def take(self, rows: Array) -> "Choices":
         return Choices(self.signals[rows], self.offset[rows])
 
 
@@ -58,18 +59,17 @@ def fit_network(choices: Choices, seed: int) -> Network:
     """The linear blend, and then the network on top of it where that does better on choices kept from both."""
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(choices))
-    linear = fit_linear(choices.take(order[:6000]), np.array([signal.criterion is not None for signal in SIGNALS]))
+    linear = fit_linear(choices.take(order[:6000]), _RANKS)
     if len(choices) < _ENOUGH_FOR_NETWORK:
         return Network.flat(linear)
-    lowest, highest = np.minimum(choices.signals.min(axis=(0, 1)), 0), np.maximum(choices.signals.max(axis=(0, 1)), 0)
-    checking, learning = choices.take(order[: len(order) // 10]), order[len(order) // 10 :]
-    descent = _Descent(choices.take(order[:2000]).signals, linear, rng)
+    descent = _Descent(choices, order[:2000], linear, rng)
+    checking, learning = np.split(order, [len(order) // 10])
     best, least = Network.flat(linear), descent.loss(checking)
     steps = min(_STEPS, 12 * len(learning) // _BATCH)
     for step, batch in zip(range(1, steps + 1), _batches(learning, rng), strict=False):
-        descent.step(choices.take(batch), _RATE * min(step / 30, 1.02 - step / steps))
+        descent.step(batch, _RATE * min(step / 30, 1.02 - step / steps))
         if step % (steps // 8) == 0 and (loss := descent.loss(checking)) < least:
-            best, least = descent.network(lowest, highest), loss
+            best, least = descent.network(), loss
     return best
 
 
@@ -89,56 +89,71 @@ def _softmax_loss(scores: Array) -> tuple[float, Array]:
 
 
 class _Descent:
-    """Adam with weight decay. The network's inputs are standardised, by way of its weights."""
+    """Adam with weight decay, on batches of the choices. The network's inputs are standardised, by way of its weights.
 
-    def __init__(self, sample: Array, linear: Array, rng: np.random.Generator) -> None:
-        self._mean, spread = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1))
+    Most data lacks most signals, so only those that occur are worked on.
+    """
+
+    def __init__(self, choices: Choices, sample: Array, linear: Array, rng: np.random.Generator) -> None:
+        rows = choices.signals.reshape(-1, len(SIGNALS))
+        self._lowest, self._highest = rows.min(axis=0, initial=0), rows.max(axis=0, initial=0)
+        self._linear, self._offset = linear, choices.offset
+        self._live = live = np.flatnonzero(self._lowest < self._highest)
+        # A last input of 1 takes the bias.
+        self._inputs = choices.signals.take([*live, 0], axis=2)
+        self._inputs[:, :, -1] = 1
+        signals = self._inputs[sample, :, :-1]
+        self._mean, spread = signals.mean(axis=(0, 1)), signals.std(axis=(0, 1))
         # A rare signal has a small spread, and must not be blown up for it.
         self._gain = ((spread > 1e-4) / np.maximum(spread, 0.3)).astype(np.float32)[:, None]
-        self._moves = (sample != sample[:, :1]).any(axis=(0, 1)) & np.array([s.criterion is not None for s in SIGNALS])
-        first = rng.standard_normal(OWN.shape, np.float32) * (0.25 * OWN + 0.08 * SIDE)
-        self._weights = [linear.copy(), first, *np.zeros((2, OWN.shape[1]), np.float32)]
+        self._moves = (signals != signals[:, :1]).any(axis=(0, 1)) & _RANKS[live]
+        self._seen, self._side = (OWN + SIDE)[live], SIDE[live]
+        first = (rng.standard_normal(OWN.shape, np.float32) * (0.25 * OWN + 0.08 * SIDE))[live]
+        self._weights = [linear[live], first, *np.zeros((2, OWN.shape[1]), np.float32)]
         self._moments = [np.zeros((2, *weights.shape), np.float32) for weights in self._weights]
         self._steps = 0
 
-    def network(self, lowest: Array, highest: Array) -> Network:
-        linear, first, bias, second = self._weights
-        return Network(
-            linear.copy(), lowest, highest, first * self._gain, bias - self._mean @ (first * self._gain), second.copy()
-        )
+    def network(self) -> Network:
+        linear, first = self._linear.copy(), np.zeros_like(OWN)
+        linear[self._live], (first[self._live], bias) = self._weights[0], self._first_layer()
+        return Network(linear, self._lowest, self._highest, first, bias, self._weights[3].copy())
 
-    def _forward(self, choices: Choices) -> tuple[float, Array, Array, Array, Array]:
-        net = self.network(self._mean, self._mean)
-        rows = choices.signals.reshape(-1, len(SIGNALS))
-        without = rows @ (net.first * SIDE) + net.bias
-        both = np.maximum(rows @ (net.first * OWN) + without, 0)
-        np.maximum(without, 0, out=without)
-        scores = rows @ net.linear + both @ net.second - without @ net.second
-        loss, slope = _softmax_loss(scores.reshape(choices.offset.shape) + choices.offset)
-        return loss, slope.ravel(), rows, both, without
+    def _first_layer(self) -> tuple[Array, Array]:
+        first = self._weights[1] * self._gain
+        return first, self._weights[2] - self._mean @ first
 
-    def loss(self, choices: Choices) -> float:
-        return self._forward(choices)[0]
+    def _forward(self, batch: Array) -> tuple[float, Array, Array, Array]:
+        """The hidden units come twice: with their own signals, and without."""
+        (linear, *_, second), (first, bias) = self._weights, self._first_layer()
+        rows = self._inputs[batch].reshape(-1, self._inputs.shape[2])
+        hidden = rows @ np.block([[first * self._seen, first * self._side], [bias, bias]])
+        np.maximum(hidden, 0, out=hidden)
+        scores = rows[:, :-1] @ linear + hidden @ np.concatenate([second, -second])
+        loss, slope = _softmax_loss(scores.reshape(len(batch), -1) + self._offset[batch])
+        return loss, slope.ravel(), rows, hidden
 
-    def slopes(self, choices: Choices) -> list[Array]:
-        _, slope, rows, both, without = self._forward(choices)
-        second = self._weights[3]
-        weighted = np.column_stack([rows * slope[:, None], slope]).T
-        through_both, through_without = (weighted @ np.sign(side) * second for side in (both, without))
-        through_side = through_both - through_without
-        first = (
-            through_both[:-1] * OWN + through_side[:-1] * SIDE - np.outer(self._mean, through_side[-1]) * (OWN + SIDE)
-        )
-        return [slope @ rows * self._moves, first * self._gain, through_side[-1], slope @ both - slope @ without]
+    def loss(self, batch: Array) -> float:
+        return self._forward(batch)[0]
 
-    def step(self, choices: Choices, rate: float) -> None:
+    def slopes(self, batch: Array) -> list[Array]:
+        _, slope, rows, hidden = self._forward(batch)
+        second = np.subtract(*np.split(slope @ hidden, 2))
+        active = np.greater(hidden, 0, out=hidden)
+        both, without = ((rows * slope[:, None]).T @ active).reshape(-1, 2, len(second)).swapaxes(0, 1) * self._weights[
+            3
+        ]
+        bias = both[-1] - without[-1]
+        first = (both[:-1] - np.outer(self._mean, bias)) * self._seen - without[:-1] * self._side
+        return [slope @ rows[:, :-1] * self._moves, first * self._gain, bias, second]
+
+    def step(self, batch: Array, rate: float) -> None:
         self._steps += 1
         decays = (0, _DECAY, 0, _DECAY)
         for weights, slope, (mean, square), decay in zip(
-            self._weights, self.slopes(choices), self._moments, decays, strict=True
+            self._weights, self.slopes(batch), self._moments, decays, strict=True
         ):
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
             spread = np.sqrt(square / (1 - 0.99**self._steps)) + 1e-4
             weights -= rate * (mean / (1 - 0.9**self._steps) / spread + decay * weights)
-        np.maximum(self._weights[0], _FLOOR, out=self._weights[0], where=self._moves)
+        np.maximum(self._weights[0], _FLOOR[self._live], out=self._weights[0], where=self._moves)
