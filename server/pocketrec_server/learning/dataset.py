@@ -34,7 +34,9 @@ class _Rows:
         return len(self.user)
 
     def take(self, rows: Array) -> Self:
-        """The rows that an index array or a mask picks."""
+        """The rows that an index array or a mask picks. Nothing is copied for a mask that picks all."""
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
+            return self
         return replace(self, **{column.name: getattr(self, column.name)[rows] for column in fields(self)})
 
 
@@ -133,11 +135,11 @@ class Dataset:
         timed = self.events.time_s != NO_TIME
         if not timed.any():
             return self
-        local_s = np.where(timed, self.events.time_s + self.events.utc_offset_s, 0)
-        months = local_s.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+        local_hours = np.where(timed, self.events.time_s + self.events.utc_offset_s, 0) // 3600
+        months = local_hours.view("datetime64[h]").astype("datetime64[M]").view(np.int64)
         clock = {
-            "daypart": (DAYPART_OF_HOUR, local_s // 3600 % 24),
-            "weekday": (WEEKDAYS, (local_s // 86400 + 3) % 7),  # 1970 began on a Thursday.
+            "daypart": (DAYPART_OF_HOUR, local_hours % 24),
+            "weekday": (WEEKDAYS, (local_hours // 24 + 3) % 7),  # 1970 began on a Thursday.
             "month": (MONTHS, months % 12),
         }
         values = dict(self.context)
@@ -147,5 +149,5 @@ class Dataset:
             derived = np.array([values[name].index(label) for label in labels], np.int32)[label_of_event]
             stated = columns.get(name, MISSING)
             columns[name] = np.where(timed & (stated == MISSING), derived, stated)
-        context = np.column_stack(list(columns.values())).astype(np.int32)
+        context = np.column_stack(list(columns.values())).astype(np.int32, copy=False)
         return replace(self, events=replace(self.events, context=context), context=values)

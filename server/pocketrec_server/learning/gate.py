@@ -7,7 +7,7 @@ import numpy as np
 
 from pocketrec_server.learning.blend.holdout import repeats_are_usual
 from pocketrec_server.learning.crowd import Crowd
-from pocketrec_server.learning.dataset import MISSING, Array, Dataset
+from pocketrec_server.learning.dataset import MISSING, Array, Dataset, pair_keys
 from pocketrec_server.learning.export.history import event_weights, rating_scale
 from pocketrec_shared.actions import Action
 from pocketrec_shared.ranking.query import Feedback, Limits, Query
@@ -47,9 +47,9 @@ class Gate:
         count = min(len(unseen) // 2, max(int(_MOST_HELD_SHARE * len(events)), 2 * LEAST_CASES))
         self._fresh, held = np.split(unseen, [len(unseen) - count])
         known = events.take(np.delete(np.arange(len(events)), held))
-        pair = events.user[held].astype(np.int64) << 32 | events.item[held]
-        repeated = np.isin(pair, known.user.astype(np.int64) << 32 | known.item) & (events.user[held] != MISSING)
-        tagged = np.isin(dataset.tags.user.astype(np.int64) << 32 | dataset.tags.item, pair[~repeated])
+        pair = pair_keys(events.user[held], events.item[held])
+        repeated = np.isin(pair, pair_keys(known.user, known.item)) & (events.user[held] != MISSING)
+        tagged = np.isin(pair_keys(dataset.tags.user, dataset.tags.item), pair[~repeated])
         #: What the candidate may be trained on.
         self.rest = replace(dataset, events=known, tags=dataset.tags.take(~tagged))
         self._offered = np.array([not (item.hidden or item.withheld) for item in dataset.items])

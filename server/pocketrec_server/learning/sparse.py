@@ -8,12 +8,13 @@ from pocketrec_server.learning.dataset import Array
 
 #: Longer rows are sampled when neighbours are sought, which keeps the work linear in the number of events.
 MAX_ROW = 1000
+_LAST_COLUMN = 2**31 - 1
 
 
 def matrix(rows: Array, columns: Array, values: Array | float, shape: tuple[int, int]) -> sparse.csr_array:
     """A float32 matrix in which repeated entries are summed."""
     data = np.broadcast_to(np.asarray(values, np.float32), rows.shape)
-    return sparse.csr_array((data, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    return sparse.csr_array((data, (np.asarray(rows, np.int32), np.asarray(columns, np.int32))), shape=shape)
 
 
 def with_values(pattern: sparse.csr_array, values: Array) -> sparse.csr_array:
@@ -42,8 +43,11 @@ def top_entries(rows: sparse.csr_array, k: int) -> sparse.csr_array:
 
 def sampled_rows(rows: sparse.csr_array, most: int = MAX_ROW) -> sparse.csr_array:
     """About `most` entries of each longer row, always the same ones."""
-    lengths = np.diff(rows.indptr)[row_of_entry(rows)]
-    return with_values(rows, rows.data * (np.random.default_rng(0).random(rows.nnz) * lengths < most))
+    lengths = np.diff(rows.indptr)
+    if lengths.max(initial=0) <= most:
+        return rows
+    draws = np.random.default_rng(0).random(rows.nnz) * np.repeat(lengths, lengths)
+    return with_values(rows, rows.data * (draws < most))
 
 
 def cosine_neighbours(rows: sparse.csr_array, k: int, min_shared: int = 1) -> sparse.csr_array:
@@ -62,10 +66,16 @@ def top_products(
     operands = [
         array
         for side in (left, right)
-        for array in (side.indptr.astype(np.int64), side.indices.astype(np.int32), side.data.astype(np.float32))
+        for array in (side.indptr.astype(np.uint64), side.indices.astype(np.uint32), side.data.astype(np.float32))
     ]
-    start, columns, values = _top_products(*operands, right.shape[1], k, min_terms, skip_diagonal)
-    result = sparse.csr_array((values, columns, start), shape=(left.shape[0], right.shape[1]))
+    height, width = left.shape[0], right.shape[1]
+    k = min(k, width)
+    # Pages that are never written cost no memory.
+    start, columns, values = np.zeros(height + 1, np.int64), np.empty(height * k, np.int32), np.empty(height * k, "f")
+    scratch = np.zeros(width, "f"), np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(width, np.int64)
+    _top_products(*operands, k, min_terms, skip_diagonal, *scratch, start, columns, values)
+    start = start.astype(np.int32 if start[-1] < 2**31 else np.int64)  # SciPy would widen the columns to match.
+    result = sparse.csr_array((values[: start[-1]], columns[: start[-1]], start), shape=(height, width))
     result.sort_indices()
     return result
 
@@ -78,17 +88,18 @@ def _top_products(
     right_start: Array,
     right_column: Array,
     right_value: Array,
-    width: int,
     k: int,
     min_terms: int,
     skip_diagonal: bool,
-) -> tuple[Array, Array, Array]:
-    height, k = len(left_start) - 1, min(k, width)
-    start = np.zeros(height + 1, np.int64)
-    # Pages that are never written cost no memory.
-    columns, values = np.empty(height * k, np.int32), np.empty(height * k, np.float32)
-    total, terms, touched = np.zeros(width, np.float32), np.zeros(width, np.int32), np.empty(width + 1, np.int32)
-    for row in range(height):
+    total: Array,
+    terms: Array,
+    touched: Array,
+    keys: Array,
+    start: Array,
+    columns: Array,
+    values: Array,
+) -> None:
+    for row in range(len(left_start) - 1):
         found = 0
         for entry in range(left_start[row], left_start[row + 1]):
             inner, weight = left_column[entry], left_value[entry]
@@ -98,40 +109,26 @@ def _top_products(
                 found += terms[column] == 0
                 terms[column] += 1
                 total[column] += weight * right_value[other]
-        # A heap, the worst entry at its root, is kept in the row's own place in the result.
-        first, kept = start[row], 0
+        # Positive floats are in the order of their bits, so one whole number orders by value and then by column.
+        kept = 0
         for place in range(found):
             column = touched[place]
-            value, enough = total[column], terms[column] >= min_terms
+            keys[kept] = (np.int64(np.float32(total[column]).view(np.int32)) << 32) + (_LAST_COLUMN - column)
+            kept += (total[column] > 0) & (terms[column] >= min_terms) & ((column != row) | (not skip_diagonal))
             total[column], terms[column] = 0, 0
-            if value <= 0 or not enough or (skip_diagonal and column == row):
-                continue
-            if kept < k:
-                at = kept
-                kept += 1
-                while at and _worse(value, column, values[first + (at - 1) // 2], columns[first + (at - 1) // 2]):
-                    values[first + at], columns[first + at] = (
-                        values[first + (at - 1) // 2],
-                        columns[first + (at - 1) // 2],
-                    )
-                    at = (at - 1) // 2
-            elif k and _worse(values[first], columns[first], value, column):
-                at = 0
-                while 2 * at + 1 < k:
-                    child = first + 2 * at + 1
-                    if 2 * at + 2 < k and _worse(values[child + 1], columns[child + 1], values[child], columns[child]):
-                        child += 1
-                    if _worse(value, column, values[child], columns[child]):
-                        break
-                    values[first + at], columns[first + at] = values[child], columns[child]
-                    at = child - first
-            else:
-                continue
-            values[first + at], columns[first + at] = value, column
-        start[row + 1] = first + kept
-    return start, columns[: start[height]], values[: start[height]]
-
-
-@numba.njit(cache=True, inline="always")  # type: ignore[untyped-decorator]
-def _worse(value: float, column: int, other_value: float, other_column: int) -> bool:
-    return value < other_value or (value == other_value and column > other_column)
+        # Quickselect. It swaps whatever the comparison says, as a branch would be guessed wrong half the time.
+        low, high = 0, kept - 1
+        while low < k <= high:
+            middle = (low + high) // 2
+            pivot, keys[middle], edge = keys[middle], keys[high], low
+            for place in range(low, high):
+                key = keys[place]
+                keys[place], keys[edge] = keys[edge], key
+                edge += key > pivot
+            keys[high], keys[edge] = keys[edge], pivot
+            low, high = (edge + 1, high) if edge < k else (low, edge - 1)
+        first = start[row]
+        start[row + 1] = first + min(kept, k)
+        for place in range(start[row + 1] - first):
+            columns[first + place] = _LAST_COLUMN - (keys[place] & _LAST_COLUMN)
+            values[first + place] = np.int32(keys[place] >> 32).view(np.float32)

@@ -53,20 +53,18 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
     repeats = Repeats(allowed, {normal(name): flag for name, flag in settings.repeats_by_category.items()})
     # The matrices are small, and a sum must not depend on how many threads shared it.
     with threadpool_limits(1, "blas"):
-        crowd = Crowd(with_tags_as_views(dataset) if settings.model == "default" else dataset)
         scorer: Scorer
         if settings.model == "default":
             weights, quality = learn_weights(
                 dataset, repeats, settings.seed, within(progress, 0, 0.7), settings.without
             )
             progress("fitting on everything", 0.7)
+            crowd = Crowd(with_tags_as_views(dataset))
             scorer, predictor = Blend.fit(crowd, weights, settings.seed), None
         else:
             progress(f"fitting {settings.model}", 0)
-            (scorer, predictor), quality = (
-                fit_for_release(settings.model, crowd, allowed, settings.seed),
-                {"ndcg@10": None},
-            )
+            crowd, quality = Crowd(dataset), {"ndcg@10": None}
+            scorer, predictor = fit_for_release(settings.model, crowd, allowed, settings.seed)
         if predictor is None and np.isfinite(dataset.events.rating).any():
             predictor = export_predictor(dataset, settings.seed, within(progress, 0.8, 0.95))
         progress("writing the graphs", 0.95)

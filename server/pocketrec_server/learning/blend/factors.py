@@ -17,6 +17,7 @@ from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Array
 from pocketrec_server.learning.export.arrays import eight_bit
 from pocketrec_server.learning.models.als import AlsSettings, fit_als
+from pocketrec_server.learning.models.lanes import Width, load, padded, spread, store, total, width_of
 
 TASTE_FACTORS = 64
 _CONTEXT_FACTORS = 16
@@ -56,35 +57,37 @@ def factor_arrays(crowd: Crowd, settings: FactorSettings, seed: int) -> dict[str
 def _fit_context(crowd: Crowd, users: Array, items: Array, seed: int) -> tuple[Array, Array, Array]:
     rng, values = np.random.default_rng(seed), len(crowd.context_tokens)
     extra_width = _CONTEXT_FACTORS if values else 0
-    modes, shifts = (np.zeros((values, TASTE_FACTORS + more), np.float32) for more in (0, extra_width))
-    common = crowd.people >= MIN_CONTRIBUTORS
-    events = crowd.events.take(common[crowd.events.item])
-    if not values or not len(events):
-        return modes, shifts, np.zeros((len(items), extra_width), np.float32)
+    modes, shifts = (padded(np.zeros((values, TASTE_FACTORS + extra_width))) for _ in range(2))
+    common, events = crowd.people >= MIN_CONTRIBUTORS, crowd.events
+    usable = np.flatnonzero(common[events.item])
+    if not values or not len(usable):
+        return modes[:, :TASTE_FACTORS], shifts, np.zeros((len(items), extra_width), np.float32)
 
-    events = events.take(np.argsort(events.user, kind="stable"))
-    rows, first = np.empty_like(events.context), 0
-    for name, mask in enumerate(crowd.common_context):
-        rows[:, name] = np.append(np.where(mask, first + np.cumsum(mask) - 1, MISSING), MISSING)[
-            events.context[:, name]
-        ]
+    usable = usable[np.argsort(events.user[usable], kind="stable")]
+    user, item = events.user[usable], events.item[usable]
+    steps = rng.integers(len(usable), size=min(_EPOCHS * len(usable), _MAX_STEPS), dtype=np.int32)
+    rows, first = events.context[usable[steps]], 0
+    for column, mask in zip(rows.T, crowd.common_context, strict=True):
+        column[:] = np.append(np.where(mask, first + np.cumsum(mask) - 1, MISSING), MISSING)[column]
         first += int(mask.sum())
     # Unit lengths let one learning rate suit all data.
-    (items, item_unit), (users, user_unit) = _in_units(items, events.item), _in_units(users, np.arange(len(users)))
+    (items, item_unit), (users, user_unit) = _in_units(items, item), _in_units(users, np.arange(len(users)))
     users, user_unit = users * math.sqrt(TASTE_FACTORS), user_unit / math.sqrt(TASTE_FACTORS)
     extra = rng.standard_normal((len(items), extra_width), np.float32) * np.float32(0.1) * common[:, None]
-    vectors = np.hstack([items, extra])
-    people = np.vstack([users, np.zeros((1, TASTE_FACTORS), np.float32)])
-    steps = rng.integers(len(events), size=min(_EPOCHS * len(events), _MAX_STEPS))
+    # The last person, who has no taste, answers for MISSING.
+    vectors, people = padded(np.hstack([items, extra])), padded(np.pad(users, ((0, 1), (0, extra_width))))
     # Half of the rivals are the person's own other choices, and half are anybody's.
-    edges = np.searchsorted(events.user, np.arange(MISSING, len(users) + 1))
-    start, end = (edges[events.user[steps] + step, None] for step in (1, 2))
-    own = rng.integers(start, end, (len(steps), _RIVALS // 2), np.int32)
-    anyone = rng.integers(len(events), size=(len(steps), _RIVALS // 2), dtype=np.int32)
-    options = events.item[np.hstack([steps[:, None].astype(np.int32), own, anyone])]
-    _descend(events.user[steps], rows, steps, options, people, vectors, modes, shifts)
+    edges, who = np.searchsorted(user, np.arange(MISSING, len(users) + 1)).astype(np.int32), user[steps]
+    own = (
+        edges[who + 1] + rng.integers(2**31, size=(_RIVALS // 2, len(steps)), dtype=np.int32) % np.diff(edges)[who + 1]
+    )
+    anyone = rng.integers(len(usable), size=own.shape, dtype=np.int32)
+    options, odds = item[np.column_stack([steps, *own, *anyone])], np.empty((2, 1 + _RIVALS), np.float32)
+    free = padded(np.arange(vectors.shape[1])[None] >= TASTE_FACTORS)
+    _descend(who % len(people), rows, options, people, vectors, modes, shifts, free, odds, width_of(vectors))
 
-    return modes / (item_unit * user_unit), shifts / item_unit, vectors[:, TASTE_FACTORS:] * item_unit
+    modes = modes[:, :TASTE_FACTORS] / (item_unit * user_unit)
+    return modes, shifts / item_unit, vectors[:, TASTE_FACTORS:] * item_unit
 
 
 def _in_units(factors: Array, rows: Array) -> tuple[Array, float]:
@@ -96,47 +99,46 @@ def _in_units(factors: Array, rows: Array) -> tuple[Array, float]:
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _descend(
-    user: Array, rows: Array, steps: Array, options: Array, people: Array, vectors: Array, modes: Array, shifts: Array
+    user: Array,
+    rows: Array,
+    options: Array,
+    people: Array,
+    vectors: Array,
+    modes: Array,
+    shifts: Array,
+    free: Array,
+    scratch: Array,
+    width: Width,
 ) -> None:
-    """Stochastic gradient descent on M, A and R. The chosen item is each step's first option."""
-    taste, width = modes.shape[1], shifts.shape[1]
-    query, slope = np.empty(width, np.float32), np.empty(width, np.float32)
-    odds, base = np.empty(options.shape[1], np.float32), np.empty(options.shape[1], np.float32)
-    taste_weight = np.float32(0)
-    for step in range(len(steps)):
-        rate = np.float32(0.05 * (1 - step / len(steps)))
-        person, context = people[user[step]], rows[steps[step]]
-        for f in range(width):
-            query[f], slope[f] = 0, 0
-        for row in context:
-            if row != MISSING:
-                for f in range(taste):
-                    query[f] += person[f] * modes[row, f]
-                for f in range(width):
-                    query[f] += shifts[row, f]
-        highest = np.float32(-1e30)
+    """Stochastic gradient descent on M, A and R. The chosen item is each step's first option.
+
+    `free` is one row, with 1 for each factor of `vectors` that may move.
+    """
+    odds, base, taste_weight, zero = scratch[0], scratch[1], np.float32(0), spread(np.float32(0), width)
+    for step in range(len(user)):
+        rate = np.float32(0.05 * (1 - step / len(user)))
+        person, query, slope = load(people, user[step], width), zero, zero
+        for name in range(rows.shape[1]):
+            if rows[step, name] != MISSING:
+                query += person * load(modes, rows[step, name], width) + load(shifts, rows[step, name], width)
+        highest, summed = np.float32(-1e30), np.float32(0)
         for option in range(len(odds)):
-            vector, total, plain = vectors[options[step, option]], np.float32(0), np.float32(0)
-            for f in range(taste):
-                plain += person[f] * vector[f]
-            for f in range(width):
-                total += query[f] * vector[f]
-            base[option], odds[option] = plain, total + taste_weight * plain
-            highest = max(highest, odds[option])
-        total = np.float32(0)
+            vector = load(vectors, options[step, option], width)
+            base[option] = total(person * vector)
+            odds[option] = total(query * vector) + taste_weight * base[option]
+            highest = odds[option] if odds[option] > highest else highest
         for option in range(len(odds)):
-            odds[option] = np.exp(odds[option] - highest)
-            total += odds[option]
+            odds[option] = math.exp(odds[option] - highest)
+            summed += odds[option]
         for option in range(len(odds)):
-            vector, push = vectors[options[step, option]], rate * (np.float32(option == 0) - odds[option] / total)
+            vector = load(vectors, options[step, option], width)
+            push = rate * (np.float32(option == 0) - odds[option] / summed)
             taste_weight += np.float32(0.02) * push * base[option]
-            for f in range(width):
-                slope[f] += push * vector[f]
-            for f in range(taste, width):
-                vector[f] += np.float32(2) * push * query[f] - np.float32(0.002) * rate * vector[f]
-        for row in context:
+            slope += push * vector
+            change = 2 * push * query - 0.002 * rate * vector
+            store(vectors, options[step, option], vector + load(free, 0, width) * change)
+        for name in range(rows.shape[1]):
+            row = rows[step, name]
             if row != MISSING:
-                for f in range(taste):
-                    modes[row, f] += np.float32(0.1) * slope[f] * person[f] - np.float32(0.005) * rate * modes[row, f]
-                for f in range(width):
-                    shifts[row, f] += slope[f] - np.float32(0.005) * rate * shifts[row, f]
+                store(modes, row, (1 - 0.005 * rate) * load(modes, row, width) + 0.1 * slope * person)
+                store(shifts, row, (1 - 0.005 * rate) * load(shifts, row, width) + slope)

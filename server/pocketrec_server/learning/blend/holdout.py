@@ -96,12 +96,12 @@ class Holdout:
 
 def repeats_are_usual(events: Events) -> bool:
     """Whether people come back to items. With too few events to tell, they may."""
-    named = events.take(events.user != MISSING)
-    if len(named) < 50:
+    named = events.user != MISSING
+    if named.sum() < 50:
         return True
-    if not np.isnan(named.rating).any():
+    if not np.isnan(events.rating[named]).any():
         return False
-    return len(np.unique(pair_keys(named.user, named.item))) < 0.95 * len(named)
+    return bool((np.diff(np.sort(pair_keys(events.user, events.item)[named])) == 0).sum() > 0.05 * named.sum())
 
 
 def _situations(events: Events) -> Array:

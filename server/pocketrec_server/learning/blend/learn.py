@@ -25,6 +25,7 @@ _ENOUGH = 30
 _MOST_CHOICES = 20_000
 _ROUGH_CHOICES = 2000
 _CHECKED_CHOICES = 1000
+_SCORES_AT_ONCE = 4_000_000
 _FACTOR_GRID = tuple(FactorSettings(*pair) for pair in ((1, 20), (3, 40), (6, 15), (8, 60), (20, 60), (40, 150)))
 
 
@@ -38,12 +39,13 @@ def learn_weights(
     holdout, weights = Holdout(dataset, repeats.allowed, seed), Weights(without=frozenset(without))
     if len(holdout.choices) < _ENOUGH:
         return weights, {"ndcg@10": None, "held_out_choices": 0}
-    checked, choices = np.split(holdout.choices, [min(_CHECKED_CHOICES, len(holdout.choices) // 10)])
+    asked = holdout.choices[: _CHECKED_CHOICES + _MOST_CHOICES]
+    checked, choices = np.split(asked, [min(_CHECKED_CHOICES, len(asked) // 10)])
     crowd, catalogue, rng = Crowd(holdout.rest), build_catalogue(holdout.rest, 0), np.random.default_rng(seed)
     progress("choosing the factors' settings", 0.0)
     weights = replace(weights, factors=_factor_settings(crowd, dataset, choices, seed))
     progress("fitting on all but the held-out choices", 0.1)
-    blend = Blend.fit(crowd, weights, seed)
+    blend = Blend.fit(crowd, weights, seed, dataset.events.user[asked])
 
     def trial(formula: Callable[[Builder, Blend], dict[str, Value]]) -> tuple[Release, Ranker]:
         """A release of the weights so far, with one graph."""
@@ -57,7 +59,7 @@ def learn_weights(
         return observe(ranker, cases, len(rows), shortlisted, rng, within(progress, start, end))
 
     weights = replace(weights, rough=fit_linear(observed(choices[:_ROUGH_CHOICES], False, 0.15, 0.3), ROUGH))
-    seen = observed(choices[:_MOST_CHOICES], True, 0.3, 0.8)
+    seen = observed(choices, True, 0.3, 0.8)
     progress("learning the criteria's weights", 0.8)
     weights = replace(weights, network=fit_network(seen, seed))
     progress("checking them", 0.95)
@@ -68,7 +70,7 @@ def learn_weights(
 
 def _factor_settings(crowd: Crowd, dataset: Dataset, choices: Array, seed: int) -> FactorSettings:
     """The settings whose factors alone rank best the held-out items that are new to a person."""
-    events = dataset.events.take(choices[:_MOST_CHOICES])
+    events = dataset.events.take(choices)
     events = events.take(events.user != MISSING)
     common = np.flatnonzero(np.bincount(crowd.common_affinity.indices, minlength=crowd.shape[1]))
     events = events.take(np.isin(events.item, common))
@@ -77,12 +79,13 @@ def _factor_settings(crowd: Crowd, dataset: Dataset, choices: Array, seed: int) 
     if len(events) < 10 * _ENOUGH:
         return FactorSettings()
     chosen, known = np.searchsorted(common, events.item), crowd.liking[events.user][:, common]
+    at_once = _SCORES_AT_ONCE // len(common) + 1
 
     def quality(settings: FactorSettings) -> float:
         users, items = fit_taste(crowd, settings, seed)
         gain, items = 0.0, items[common]
-        for start in range(0, len(events), 250):
-            block = slice(start, start + 250)
+        for start in range(0, len(events), at_once):
+            block = slice(start, start + at_once)
             scores = users[events.user[block]] @ items.T
             scores[known[block].nonzero()] = -np.inf
             ranks = (scores >= np.take_along_axis(scores, chosen[block, None], 1)).sum(axis=1)

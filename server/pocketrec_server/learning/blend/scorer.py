@@ -47,7 +47,8 @@ class Blend:
     phrases = PHRASES
 
     @classmethod
-    def fit(cls, crowd: Crowd, weights: Weights, seed: int) -> "Blend":
+    def fit(cls, crowd: Crowd, weights: Weights, seed: int, asked: Array | None = None) -> "Blend":
+        """`asked` names the only users who need a profile."""
         arrays = {
             **factor_arrays(crowd, weights.factors, seed),
             **table_arrays("successor", successors(crowd)),
@@ -56,7 +57,7 @@ class Blend:
             "model_end_s": end_s(crowd),
             "usual_liking": np.array(crowd.usual_liking, np.float32),
         }
-        return cls(arrays, context_weights(crowd), Votes(crowd), weights)
+        return cls(arrays, context_weights(crowd), Votes(crowd, asked), weights)
 
     @property
     def rough(self) -> dict[str, float]:

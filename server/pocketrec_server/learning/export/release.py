@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ class Release:
         predictor: Export | None = None,
         graphs: Mapping[str, Formula] | None = None,
     ) -> None:
-        self.histories = Histories(crowd.dataset)
+        self._dataset = crowd.dataset
         self._people = [scorer.person] if predictor is None else [scorer.person, predictor.person]
         self._trusting = set(crowd.trust.user.tolist())
         arrays = {**crowd.arrays, **scorer.arrays, **(predictor.arrays if predictor else {}), **self.personal(None)}
@@ -71,12 +72,16 @@ class Release:
         identity = hashlib.sha256(Part("model", meta, arrays).plain()).hexdigest()[:16]
         self.model = Part("model", meta | {"id": identity}, arrays)
 
+    @cached_property
+    def _histories(self) -> Histories:
+        return Histories(self._dataset)
+
     def personal(self, user: int | None) -> dict[str, Array]:
         """A profile's arrays, but for the history."""
         return {name: array for person in self._people for name, array in person(user).items()}
 
     def profile(self, user: int) -> Part:
-        history, personal = self.histories.of(user), self.personal(user)
+        history, personal = self._histories.of(user), self.personal(user)
         _require_numbers(personal)
         meta = {
             "model": self.model.meta["id"],
