@@ -3,15 +3,13 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pocketrec_shared.errors import ReleaseError
-
-if TYPE_CHECKING:
-    from pocketrec_shared.release.part import Kind, Part
+from pocketrec_shared.release.part import Kind, Part
 
 #: The hash of each part. There is no profile on a kiosk, or for a person whom the model has never met.
-Versions = Mapping["Kind", str]
+Versions = Mapping[Kind, str]
 
 
 class Installed:
@@ -20,7 +18,7 @@ class Installed:
         self.folder = data_dir / "release"
         self.pointer = self.folder / "current.json"
 
-    def path(self, kind: "Kind", digest: str) -> Path:
+    def path(self, kind: Kind, digest: str) -> Path:
         return self.folder / f"{digest}.{kind}"
 
     def revision(self) -> tuple[int, int] | None:
@@ -45,7 +43,7 @@ class Installed:
         except (FileNotFoundError, LookupError, TypeError, ValueError):
             return {}
 
-    def open(self) -> "dict[Kind, Part]":
+    def open(self) -> dict[Kind, Part]:
         while versions := self.versions():
             try:
                 return self.open_versions(versions)
@@ -57,9 +55,7 @@ class Installed:
             "or `pocketrec-agent install FILE`"
         )
 
-    def open_versions(self, versions: Versions) -> "dict[Kind, Part]":
-        from pocketrec_shared.release.part import Part  # It imports NumPy, which `status` can do without.
-
+    def open_versions(self, versions: Versions) -> dict[Kind, Part]:
         return {kind: Part.open(self.path(kind, digest)) for kind, digest in versions.items()}
 
     def profile_meta(self) -> Mapping[str, Any]:

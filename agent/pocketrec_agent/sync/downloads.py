@@ -13,7 +13,6 @@ from pocketrec_agent.releases.installer import install, spoils_the_attempt, unpa
 from pocketrec_agent.sync.https import Https
 from pocketrec_agent.sync.meter import Meter
 from pocketrec_shared.errors import ReleaseError
-from pocketrec_shared.release.delta import apply_delta
 from pocketrec_shared.release.part import MAX_PART_BYTES, Kind, Part, digest
 from pocketrec_shared.sync.errors import LinkError, ProtocolError, RefusedError
 from pocketrec_shared.sync.events import Json, whole
@@ -72,6 +71,8 @@ def take_offer(data_dir: Path, offer: Offer, https: Https, meter: Meter) -> bool
 
 def _patched(data_dir: Path, https: Https, path: Path, size: int) -> Part | None:
     """The catalogue that `path` is named for, from the one that is here and a delta. None means: fetch the whole."""
+    from pocketrec_shared.release.delta import apply_delta  # It brings NumPy, which most syncs do without.
+
     installed = Installed(data_dir)
     if (here := installed.versions().get("catalogue")) is None:
         return None

@@ -1,20 +1,17 @@
 """`recommend` and `predict`."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
 import click
-import polars as pl
 
 from pocketrec_server.answering import Answerer
 from pocketrec_server.cli.reading import TABLE, read_options, source
+from pocketrec_server.cli.writing import write_csv
 from pocketrec_server.importing import layouts
-from pocketrec_server.importing.formulas import as_text, id_as_text
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_server.importing.rows import read_queries
 from pocketrec_server.settings import Settings
@@ -27,7 +24,6 @@ from pocketrec_shared.ranking.query import AXES, SKYLINE, Moment
 from pocketrec_shared.ranking.ranker import Person
 from pocketrec_shared.ranking.results import Listing
 
-_ROWS_PER_WRITE = 10_000
 _NOTES_SHOWN = 8
 
 
@@ -123,17 +119,3 @@ def _write_lists(listings: Iterable[Listing], axes: Sequence[str], offset: int) 
         click.echo(f"query {first_noted[note]}{others}: {printable(note)}", err=True)
     if len(notes) > _NOTES_SHOWN:
         click.echo(f"There are {len(notes) - _NOTES_SHOWN:,} other notes.", err=True)
-
-
-def write_csv(header: Sequence[str], rows: Iterator[tuple[Any, ...]]) -> None:
-    """Nothing is written before the first rows are there, so that a refused request leaves no header behind."""
-    output, first = sys.stdout.buffer, True
-    while (block := list(islice(rows, _ROWS_PER_WRITE))) or first:
-        frame = pl.DataFrame(block, list(header), orient="row", infer_schema_length=None)
-        texts = (pl.col(name) for name, kind in frame.schema.items() if kind == pl.String)
-        frame = frame.with_columns(
-            id_as_text(text) if text.meta.output_name() == "item" else as_text(text) for text in texts
-        )
-        output.write(frame.with_columns(pl.col(pl.Float64).round(6)).write_csv(include_header=first).encode())
-        first = False
-    output.flush()

@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from pocketrec_server.cli.recommend import write_csv
+from pocketrec_server.cli.writing import write_csv
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import results as stored
 from pocketrec_server.store.database import Store

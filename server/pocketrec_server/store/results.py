@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Integer, Select, cast, delete, func, null, select
+from sqlalchemy import ColumnElement, Integer, Select, Subquery, cast, delete, func, null, select
 
 from pocketrec_server.store import schema
 from pocketrec_server.store.bulk import add_counts
@@ -70,16 +70,18 @@ def results(
     offset: int = 0,
 ) -> list[Result]:
     """The most shown first, or the newest release. `device` and `item` narrow it to one of each."""
-    sums = _sums(by, device, item).subquery()
-    order = [sums.c.key.desc()] if by == "release" else [sums.c.shown.desc(), sums.c.chosen.desc(), sums.c.key]
+
+    def order(sums: Subquery) -> list[ColumnElement[Any]]:
+        return [sums.c.key.desc()] if by == "release" else [sums.c.shown.desc(), sums.c.chosen.desc(), sums.c.key]
+
+    every = _sums(by, device, item).subquery()
+    sums = select(every).order_by(*order(every)).limit(limit).offset(offset).subquery()  # Only these get names.
     query: Select[Any, Any] = select(sums.c.key, null())
     if by == "item":
         query = select(items.c.name, items.c.title).join_from(sums, items, items.c.id == sums.c.key)
     elif by == "device":
         query = select(sums.c.key, devices.c.name).outerjoin_from(sums, devices, devices.c.id == sums.c.key)
-    rows = connection.execute(
-        query.add_columns(sums.c.shown, sums.c.chosen).order_by(*order).limit(limit).offset(offset)
-    )
+    rows = connection.execute(query.add_columns(sums.c.shown, sums.c.chosen).order_by(*order(sums)))
     return [Result(str(key), label, int(shown), int(chosen)) for key, label, shown, chosen in rows]
 
 

@@ -1,5 +1,6 @@
 """A command group that imports a command only to run it, and shows a named error as one line."""
 
+import gc
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
@@ -18,6 +19,14 @@ class LazyGroup(click.Group):
         self._package = package
         self._lazy = lazy
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """As a whole process. Searching what was imported for garbage would be a quarter of a short command's time."""
+        gc.disable()
+        try:
+            return super().__call__(*args, **kwargs)
+        finally:
+            gc.freeze()
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._lazy)
 
@@ -26,6 +35,9 @@ class LazyGroup(click.Group):
             return None
         module, attribute = self._lazy[cmd_name][0].split(":")
         command: click.Command = getattr(import_module(f"{self._package}.{module}"), attribute)
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -12,12 +12,12 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Literal
 
 from pocketrec_shared.errors import ReleaseError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 FORMAT_VERSION = 1
 MAX_PART_BYTES = 2**31
@@ -40,7 +40,7 @@ class Part:
 
     kind: Kind
     meta: Mapping[str, Any]
-    arrays: Mapping[str, NDArray[Any]]
+    arrays: "Mapping[str, NDArray[Any]]"
 
     def plain(self) -> bytes:
         """The form at rest, which `open` maps."""
@@ -79,6 +79,8 @@ class Part:
 
     @classmethod
     def _parse(cls, plain: bytes | mmap.mmap) -> "Part":
+        import numpy as np  # Most commands only store parts or pass them on, and start sooner without it.
+
         if plain[: len(_MAGIC)] != _MAGIC:
             raise ReleaseError("not a PocketRec release file")
         start = _HEADER_START + int.from_bytes(plain[len(_MAGIC) : _HEADER_START], "little")

@@ -1,12 +1,12 @@
 """A report as one web page. Its plots are SVG, laid out here and drawn by the template."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import jinja2
 import numpy as np
 
+from pocketrec_server.learning.evaluation.axis import Axis
 from pocketrec_server.learning.evaluation.findings import direction
 from pocketrec_server.learning.evaluation.measures import RATING_METRICS, Figure
 from pocketrec_server.learning.evaluation.report import Report, number
@@ -14,23 +14,6 @@ from pocketrec_server.learning.evaluation.report import Report, number
 #: Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888")
 DASHES = ("none", "7 3", "2 3", "10 3 2 3")
-
-
-@dataclass(frozen=True)
-class Axis:
-    ticks: list[float]
-
-    @classmethod
-    def over(cls, values: Sequence[float]) -> "Axis":
-        """Round numbers that span the values."""
-        low, high = min(values), max(values)
-        rough = (high - low) / 5 or 0.1
-        step = next(s for factor in (1, 2, 5, 10) if (s := factor * 10 ** math.floor(math.log10(rough))) >= rough)
-        first = math.floor(round(low / step, 9))
-        return cls([round(n * step, 12) for n in range(first, max(math.ceil(round(high / step, 9)), first + 1) + 1)])
-
-    def at(self, value: float, length: float) -> float:
-        return round(length * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 1)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from pocketrec_server.learning.evaluation.axis import Axis
 from pocketrec_shared.ranking.results import Recommendation
-
-if TYPE_CHECKING:
-    from pocketrec_server.learning.evaluation.page import Axis
 
 AGAINST = {"near": "distance (km)", "price": "price", "people": "people"}
 
@@ -27,16 +24,14 @@ class Plot:
     points: list[Point]
     #: The skyline, from the best match to the best on the other criterion.
     edge: list[Point]
-    x: "Axis"
-    y: "Axis"
+    x: Axis
+    y: Axis
 
 
 def skyline_plot(
     ranked: Sequence[Recommendation], skyline: Sequence[Recommendation], against: str, listed: int
 ) -> Plot | None:
     """An item whose distance or price is unknown has no place on that axis."""
-    from pocketrec_server.learning.evaluation.page import Axis
-
     ranks = {line.item: rank for rank, line in enumerate(ranked[:listed], 1)}
     on_skyline = {line.item for line in skyline}
     points = []

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flask import Blueprint, g, render_template, url_for
 
+from pocketrec_server.rankers import person_now, ranker_of
 from pocketrec_server.store import catalogue, directory, rollouts
 from pocketrec_server.store.database import Connection
 from pocketrec_server.store.devices import Device, find_device
@@ -18,9 +19,7 @@ from pocketrec_server.web.console.services import services
 from pocketrec_server.web.console.skyline import AGAINST, skyline_plot
 from pocketrec_shared.errors import PocketRecError, ReleaseError
 from pocketrec_shared.ranking.query import SCANNED_AT_ONCE, Limits, Moment, Query
-
-if TYPE_CHECKING:
-    from pocketrec_shared.ranking.ranker import Person
+from pocketrec_shared.ranking.ranker import Person
 
 _LISTED = 10
 _SUGGESTED = 100
@@ -50,8 +49,6 @@ def page() -> str:
 
 
 def _answers(connection: Connection) -> dict[str, Any]:
-    from pocketrec_server.rankers import person_now, ranker_of  # They load onnxruntime.
-
     asker = _asker(connection)
     ranker = ranker_of(connection, asker.release)
     person = person_now(connection, asker.release, ranker, asker.user)
@@ -116,7 +113,7 @@ def _context() -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def _why_not(connection: Connection, person: "Person", query: Query) -> str | None:
+def _why_not(connection: Connection, person: Person, query: Query) -> str | None:
     if not (asked := field("why_not")):
         return None
     item = catalogue.item_named(connection, asked)
