@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,6 +45,20 @@ def workbook(**sheets):
     return content.getvalue()
 
 
+def old_workbook(lines, first_row=0, first_column=0):
+    """A cell that begins with # is that error."""
+    book, content = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Sheet")
+    for number, line in enumerate(lines, first_row):
+        for column, cell in enumerate(line, first_column):
+            if str(cell).startswith("#"):
+                sheet.row(number).set_cell_error(column, cell)
+            elif cell is not None:
+                sheet.write(number, column, cell)
+    book.save(content)
+    return content.getvalue()
+
+
 def at(time_s):
     return datetime.fromtimestamp(time_s, UTC)
 
@@ -69,6 +84,7 @@ SAME = {
     "json lines": "\n".join(map(json.dumps, RECORDS)),
     "json lines from a page": "\n".join(["```json", "// visits", *map(json.dumps, RECORDS), "```"]),
     "json array": json.dumps(RECORDS, indent=2),
+    "old workbook": old_workbook([RECORDS[0], *(record.values() for record in RECORDS)], 2, 1),
     "workbook": workbook(Notes=[["Hello"]], Sheet2=[["Visits"], [], *SHEET]),
 }
 
@@ -103,6 +119,12 @@ def test_a_number_as_id_keeps_its_digits():
 )
 def test_columns_named_by_the_user(content, columns):
     assert core(read(content, columns=columns.split(","))) == [("1", "2", 3, None, None), ("4", "5", 1, None, None)]
+
+
+def test_a_workbook_with_a_date_and_a_time_of_day_in_two_columns():
+    when = at(1710441000)
+    sheet = workbook(Visits=[("Person", "Item", "Date", "Time"), ("ann", "tea", when.date(), when.time())])
+    assert core(read(sheet)) == [("ann", "tea", None, 1710441000, None)]
 
 
 def test_a_column_called_time_can_be_context():
@@ -182,12 +204,22 @@ def test_numbers(content, decimal, count):
         (b"PK\x03\x04 and no more", "damaged workbook"),
         (workbook(A=SHEET, B=SHEET), "--sheet"),
         (workbook(A=[[], [], ["user", "item"], ["a", "b"], ["c"]]), "row 5: item is empty"),
+        (old_workbook([["user", "item", "rating"], ["a", "b", "#DIV/0!"]]), "row 2: rating '#DIV/0!' is not a number"),
+        (old_workbook([["user", "item", "mood"], ["a", "b", "#REF!"]], 3, 2), "row 5: mood '#REF!' is a spreadsheet's"),
+        (old_workbook([["user", "item"], ["a", "b"], ["#NAME?", "#NUM!"]]), "row 3: user '#NAME."),
+        (old_workbook([["user", "item"], ["a", 12345678901234567890.0]]), "row 2: item .* too long for a spreadsheet"),
+        (old_workbook([["user", "item"], ["a", "b"]])[:600], "damaged workbook"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
 def test_a_bad_file_is_refused_with_its_cause(content, message):
     with pytest.raises(TableError, match=message):
         read(content)
+
+
+def test_an_old_workbook_may_have_errors_where_they_do_no_harm():
+    content = old_workbook([["item", "price", "margin"], ["a", "#N/A!", "#DIV/0!"], ["b", 2, 1]])
+    assert read(content, rows.read_items).rows() == [("a", None), ("b", 2)]
 
 
 def test_the_flags_that_messages_name_settle_the_doubt():

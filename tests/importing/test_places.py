@@ -15,6 +15,12 @@ def read(*properties, geometry=None, ids="node/{}"):
     return read_items(io.BytesIO(content.encode()), ReadOptions())
 
 
+def test_hours_that_cannot_be_read_are_kept_and_reported():
+    rows = read(*({"title": "A", "opening_hours": rule} for rule in ("daily 9-17", "24/7", "daily 9-17")))
+    [(heading, rules)] = [pair for pair in rows.columns.items() if "unknown" in pair[0]]
+    assert (len(rows.frame), heading[-3:], rules) == (3, "(2)", ["'daily 9-17'"])
+
+
 def test_openstreetmap_keys_become_ours():
     keys = {"name": "Aino", "amenity": "restaurant;bar", "cuisine": "pizza; Middle_Eastern", "diet:vegan": "yes"}
     (place,) = read(keys | {"diet:halal": "no", "opening_hours": "24/7", "price": "$$"}).frame.rows(named=True)

@@ -73,7 +73,7 @@ def plain(header: str) -> str:
     return re.sub(r"[\W_]", "", header.lower())
 
 
-_USER = "userid uid username customerid customer visitorid personid memberid iduser"
+_USER = "userid uid username customerid customer visitorid personid memberid iduser person"
 _ITEM = (
     "itemid iid movieid productid artistid placeid venueid locationid poiid businessid bookid trackid songid appid "
     "sku isbn asin iditem product movie"

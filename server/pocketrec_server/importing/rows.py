@@ -85,7 +85,8 @@ def read_items(source: Source, options: ReadOptions) -> Rows:
 
     frame = pl.DataFrame({name: column for name, column in columns.items() if name in given})
     _refuse_contradictions(table, frame, ["item"])
-    return Rows.of(table, frame)
+    rows = Rows.of(table, frame)
+    return replace(rows, columns=rows.columns | _unreadable_hours(columns["opening_hours"]))
 
 
 def read_trust(source: Source, options: ReadOptions) -> Rows:
@@ -123,12 +124,24 @@ def files_in(folder: Path) -> dict[str, Path]:
     return files
 
 
+def _unreadable_hours(rules: pl.Series) -> dict[str, list[str]]:
+    """They refuse no file, since public maps always have a few. But such a place is offered while it is closed."""
+    import opening_hours
+
+    bad = [rule for rule in rules.drop_nulls().unique(maintain_order=True) if not opening_hours.validate(rule)]
+    heading = f"opening hours that count as unknown, not being like Mo-Fr 08:00-18:00 ({rules.is_in(bad).sum()})"
+    return {heading: [repr(rule[:60]) for rule in bad[:3]]} if bad else {}
+
+
 def _with_whole_times(table: Table) -> Table:
     """Joins a `date` column to a `time` column that holds only the time of day."""
-    if "date" not in table.frame or not table["time"].str.contains(r"^\d\d?[:.]\d\d([:.]\d\d([.,]\d+)?)?\D*$").all():
+    if "date" not in table.frame:
         return table
-    # A workbook gives a date with a midnight after it.
-    whole = pl.concat_str(pl.col("date").str.strip_suffix(" 00:00:00"), "time", separator=" ", ignore_nulls=True)
+    # A workbook puts the day before its first in front of a time, and a midnight after a date.
+    clock = table["time"].str.replace(r"^(1899-12-3[01]|1904-01-01) ", "")
+    if not clock.str.contains(r"^\d\d?[:.]\d\d([:.]\d\d([.,]\d+)?)?\D*$").all():
+        return table
+    whole = pl.concat_str(pl.col("date").str.strip_suffix(" 00:00:00"), clock, separator=" ", ignore_nulls=True)
     return replace(table, frame=table.frame.with_columns(time=whole.replace("", None)).drop("date"))
 
 

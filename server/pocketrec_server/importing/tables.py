@@ -119,8 +119,9 @@ def _named(cells: Cells, layout: Layout, given: Sequence[str]) -> pl.DataFrame:
         raise TableError(f"--columns names {len(names)} columns, and the file has {body.width}")
     if missing := [name for name in layout.required if name not in names]:
         raise TableError(
-            f"{layout.kind} need a column {missing[0]!r}, and the header has {_listed(names)}. Say which it is, as in "
-            f"--columns HEADER={missing[0]} or, for a file with no header, --columns {','.join(layout.required)}"
+            f"{layout.kind} need a column {missing[0]!r}, and the header has {_listed(given or headers)}. Say which "
+            f"it is, as in --columns HEADER={missing[0]} or, for a file with no header, "
+            f"--columns {','.join(layout.required)}"
         )
     columns = {}
     for index, (name, column) in enumerate(zip(names, body, strict=False)):

@@ -55,10 +55,6 @@ def hours_arrays(schedules: Sequence[Schedule | None], now_s: int) -> dict[str, 
     }
 
 
-def is_readable(rule: str) -> bool:
-    return _expand(Schedule(rule, "UTC", None), 0, 1) is not None
-
-
 @functools.lru_cache(maxsize=4096)
 def _expand(schedule: Schedule, first_day: int, days: int) -> Array | None:
     """Rows of day, start, end and state, or None for a rule that cannot be parsed."""

@@ -56,9 +56,10 @@ def item(index: int) -> str:
 @blueprint.post(_ITEM)
 def save(index: int | None = None) -> ResponseReturnValue:
     """As an import of one row, so that the same values pass here as in a file."""
+    import opening_hours
+
     from pocketrec_server.importing.importer import import_table
     from pocketrec_server.importing.options import AS_IT_COMES
-    from pocketrec_server.learning.export.hours import is_readable
 
     stored = None if index is None else _item(index)
     name, store = stored.name if stored else field("name"), services().store
@@ -66,7 +67,7 @@ def save(index: int | None = None) -> ResponseReturnValue:
         with store.read() as connection:
             if stored is None and catalogue.items_named(connection, [name]):
                 raise FormError(f"there is an item with the id {name!r} already")
-        if field("opening_hours") and not is_readable(field("opening_hours")):
+        if field("opening_hours") and not opening_hours.validate(field("opening_hours")):
             raise FormError("the opening hours cannot be read: write them like Mo-Fr 08:00-18:00; Sa 10:00-14:00")
         lat, lon = position("at") or ("", "")
         row = {"item": name, "lat": lat, "lon": lon} | {column: field(column) for column in _FIELDS}
