@@ -1,11 +1,11 @@
 """Sources whose values have names: JSON Lines, JSON, GeoJSON and data frames."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from pocketrec_server.importing.errors import TableError
@@ -78,6 +78,8 @@ def _frame(columns: Iterable[pl.Series]) -> pl.DataFrame:
 
 
 def _column_texts(column: Any) -> pl.Series:
+    import numpy as np  # Reading a file does without it.
+
     if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "iuf":
         column = pl.Series(np.asarray(column))
     if isinstance(column, pl.Series) and column.dtype.is_float():
@@ -98,7 +100,7 @@ def _texts(values: Iterable[Any]) -> pl.Series:
 
 def _text(value: Any) -> str | None:
     if isinstance(value, float):
-        return None if np.isnan(value) else str(value).removesuffix(".0")
+        return None if math.isnan(value) else str(value).removesuffix(".0")
     if isinstance(value, Sequence | pl.Series) and not isinstance(value, str):
         return "|".join(map(str, value))
     return json.dumps(value, default=str) if isinstance(value, Mapping) else str(value)

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import fastexcel
@@ -25,19 +25,27 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^<>]*(?<!/)>')
 MAX_SHEET_CELLS = 50_000_000
 #: Beyond this, a spreadsheet's numbers skip whole values.
 _LARGEST_EXACT = 2**53
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, IndexError, RuntimeError, ValueError)
 
 
 def read_workbook(content: bytes, layout: Layout, names: Sequence[str], sheet: str | None) -> Cells:
     """The sheet that the user names, the one named after the layout, or the only one that has its columns."""
     try:
-        content, rounded = _inspected(content) if zipfile.is_zipfile(io.BytesIO(content)) else (content, set())
+        is_zipped = zipfile.is_zipfile(io.BytesIO(content))
+        content, rounded = _inspected(content) if is_zipped else (content, set())
         book = fastexcel.read_excel(content)
         wanted = [title for title in book.sheet_names if plain(title) == plain(sheet or layout.kind)]
         if sheet and not wanted:
             raise TableError(f"it has no sheet {sheet!r}: choose from {', '.join(book.sheet_names)}")
-        sheets = {title: _cells(book, title, layout, names) for title in wanted or book.sheet_names}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        grids = {
+            title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for title in wanted or book.sheet_names
+        }
+        if not is_zipped:
+            rounded = _inspect_xls(content, grids)
+    except _DAMAGE as error:
         raise TableError("it is a damaged workbook, or an archive that has to be unpacked first") from error
+    sheets = {title: _cells(grid, layout, names) for title, grid in grids.items()}
     fitting = [
         title
         for title, cells in sheets.items()
@@ -56,12 +64,37 @@ def _inspected(content: bytes) -> tuple[bytes, set[str]]:
         for name in dict.fromkeys(archive.namelist()):
             member = archive.read(name)
             if name == "content.xml" or "worksheets/" in name:
-                numbers = map(float, set(_LARGE_NUMBER.findall(member)))
-                rounded |= {str(int(number)) for number in numbers if number >= _LARGEST_EXACT}
+                rounded |= _too_long(map(float, set(_LARGE_NUMBER.findall(member))))
                 _check_extent(member)
                 member = _with_errors_as_text(member)
             copy.writestr(name, member)
     return unpacked.getvalue(), rounded
+
+
+def _inspect_xls(content: bytes, grids: dict[str, pl.DataFrame]) -> set[str]:
+    """The same for the old binary form, whose error cells are written into `grids`."""
+    import xlrd
+
+    try:
+        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), ignore_workbook_corruption=True)
+        sheets = {title: book.sheet_by_name(title) for title in grids}
+    except Exception as error:  # Damage shows in xlrd as any kind of error.
+        raise ValueError(error) from error
+    rounded = set()
+    for title, sheet in sheets.items():
+        # A grid begins at the first row of its sheet, and at the first column that is in use.
+        first = next((column for column in range(sheet.ncols) if any(sheet.col_types(column))), 0)
+        for column, texts in enumerate(grids[title], first):
+            cells = sheet.col(column)
+            rounded |= _too_long(cell.value for cell in cells if cell.ctype == xlrd.XL_CELL_NUMBER)
+            if rows := [row for row, cell in enumerate(cells[: len(texts)]) if cell.ctype == xlrd.XL_CELL_ERROR]:
+                errors = [xlrd.error_text_from_code.get(cells[row].value) for row in rows]
+                grids[title] = grids[title].with_columns(texts.scatter(rows, errors))
+    return rounded
+
+
+def _too_long(numbers: Iterable[float]) -> set[str]:
+    return {f"{number:.0f}" for number in numbers if number >= _LARGEST_EXACT}
 
 
 def _check_extent(sheet: bytes) -> None:
@@ -91,8 +124,7 @@ def _with_errors_as_text(sheet: bytes) -> bytes:
     return _ODS_ERROR.sub(as_string, sheet) if b'value-type="error"' in sheet else sheet
 
 
-def _cells(book: fastexcel.ExcelReader, title: str, layout: Layout, names: Sequence[str]) -> Cells:
-    grid = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
+def _cells(grid: pl.DataFrame, layout: Layout, names: Sequence[str]) -> Cells:
     top = [[cell or "" for cell in row] for row in grid.head(TOP_ROWS).iter_rows()]
     header = header_index(top, layout, names)
     first = 0 if header is None else header + 1
