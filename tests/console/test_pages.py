@@ -4,13 +4,18 @@ import csv
 import html
 import io
 import json
+import os
 import re
+import time
 from datetime import UTC, datetime
 
 import pytest
 
 from pocketrec_server.importing.datasets import stored_dataset
 from pocketrec_server.learning.models.social_trust import SocialTrust
+from pocketrec_server.rights import uploads
+from pocketrec_server.rights.people import erase_person
+from pocketrec_server.rights.retention import expire
 from pocketrec_server.store.results import count_results
 from tests.support.cafes import HERE, NOON, import_and_train
 from tests.support.console import Visitor, secret_on, words
@@ -55,6 +60,24 @@ def test_an_upload_is_mapped_tried_and_imported_without_its_bad_lines(admin):
     stored = admin.server.rows("SELECT rating, context FROM events")
     assert stored == [(5, '{"wetter":"regen"}'), (4, '{"wetter":"sonne"}')]
     assert not list((admin.server.folder / "uploads").iterdir())
+
+
+def test_an_upload_that_was_left_waiting_goes_with_an_erasure(admin):
+    admin.server.load("events", "user,item\nzed,a")
+    page = upload(admin, "events", "user,item\nzed,clinic")
+    assert list((admin.server.folder / "uploads").iterdir())
+    erase_person(admin.store, "zed", admin.now_s)
+    assert not list((admin.server.folder / "uploads").iterdir())
+    assert "Upload the file again" in words(resubmit(admin, page))
+
+
+def test_the_sweep_removes_an_upload_after_an_hour_and_no_sooner(admin):
+    for _ in range(2):
+        upload(admin, "events", "user,item\nzed,clinic")
+    old, fresh = (admin.server.folder / "uploads").iterdir()
+    os.utime(old, (0, time.time() - uploads.KEPT_S - 1))
+    expire(admin.store, admin.now_s)
+    assert list((admin.server.folder / "uploads").iterdir()) == [fresh]
 
 
 def test_an_upload_with_no_header_keeps_its_first_row(admin):

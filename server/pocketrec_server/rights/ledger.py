@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
+from pocketrec_server.rights import uploads
 from pocketrec_server.rights.errors import RightsError
 from pocketrec_server.store import devices, erasure, ledger, trust
 from pocketrec_server.store.database import Connection, Store, take_turn
@@ -40,10 +41,13 @@ def record(store: Store, new: Sequence[Entry] = ()) -> None:
         if len(everything) > len(written):
             content = {"version": VERSION, "entries": [asdict(entry) for entry in everything]}
             write_atomically(path, json.dumps(content, indent=1).encode())
-        if due := everything[len(applied) :]:
+        due = everything[len(applied) :]
+        if erases := any(entry.kind == Kind.ERASED for entry in due):
+            uploads.remove(store.data_dir)  # First, so that a crash leaves it to be done again.
+        if due:
             with store.write() as connection:
                 _apply(connection, due)
-    if any(entry.kind == Kind.ERASED for entry in due):
+    if erases:
         store.clear_log()
 
 

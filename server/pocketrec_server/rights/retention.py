@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from pocketrec_server.rights import uploads
 from pocketrec_server.rights.errors import RightsError
 from pocketrec_server.store import facts
 from pocketrec_server.store.database import Store
@@ -32,6 +33,7 @@ def set_retention_days(store: Store, days: int) -> None:
 
 
 def expire(store: Store, now_s: int) -> dict[str, int]:
+    uploads.remove_abandoned(store.data_dir)
     return expire_before(store, now_s - retention_days(store) * DAY_S)
 
 

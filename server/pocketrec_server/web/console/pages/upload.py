@@ -1,8 +1,6 @@
 """Uploading a table: it waits in the data folder while the operator maps its columns and tries it."""
 
 import secrets
-import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +8,7 @@ from flask import Blueprint, abort, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from pocketrec_server.importing.options import ReadOptions
+from pocketrec_server.rights import uploads
 from pocketrec_server.web.console.access import takes_a_file
 from pocketrec_server.web.console.forms import FormError, done, field
 from pocketrec_server.web.console.services import services
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from pocketrec_server.importing.trial import Trial
 
 KINDS = ("items", "events", "trust", "tags")
-KEPT_S = 3600
 
 blueprint = Blueprint("upload", __name__, url_prefix="/upload")
 
@@ -34,6 +32,7 @@ def receive() -> ResponseReturnValue:
     file = request.files.get("file")
     if not file:
         raise FormError("choose a file")
+    _folder().mkdir(mode=0o700, exist_ok=True)
     path = _folder() / secrets.token_hex(16)
     file.save(path)
     return _review(path, file.filename or "", _try(path, ReadOptions(), None))
@@ -45,7 +44,9 @@ def decide(token: str) -> ResponseReturnValue:
 
     path, filename = _folder() / token, field("filename")
     if not (token.isalnum() and path.is_file()):
-        abort(404, "That upload has been imported, or has expired. Upload the file again.")
+        abort(
+            404, "That upload was imported, has expired, or went with an erasure. Upload the file again."
+        )
     options = ReadOptions(
         timezone=field("timezone") or None,
         encoding=field("encoding") or None,
@@ -87,15 +88,4 @@ def _choice(name: str, choices: tuple[str, ...]) -> Any:
 
 
 def _folder() -> Path:
-    return services().settings.data_dir / "uploads"
-
-
-@blueprint.before_app_request
-def remove_abandoned() -> None:
-    """On the way to the first page too, so that a file of personal data does not lie about until the next upload."""
-    if request.blueprint in ("upload", "overview", "people"):
-        _folder().mkdir(mode=0o700, exist_ok=True)
-        for path in _folder().iterdir():
-            with suppress(FileNotFoundError):
-                if path.stat().st_mtime < time.time() - KEPT_S:
-                    path.unlink()
+    return uploads.folder(services().settings.data_dir)
