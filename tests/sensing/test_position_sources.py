@@ -146,7 +146,7 @@ def test_a_real_track_plays_from_its_first_point_to_its_last(public_data, name):
     path = public_data / f"gpx/{name}.gpx"
     points = [(float(one.get("lat")), float(one.get("lon"))) for one in ElementTree.parse(path).findall(".//{*}trkpt")]
     assert (read(f"gpx:{path}")["lat"], read(f"gpx:{path}")["lon"]) == points[0]
-    with source(f"gpx:{path}", replay_speed=1e9) as sensor:
+    with source(f"gpx:{path}", replay_speed=1e9, interval_s=1e9) as sensor:
         wait_until(lambda: (reading := sensor.read())["age_s"] > 1e7 and (reading["lat"], reading["lon"]) == points[-1])
 
 
@@ -160,6 +160,14 @@ def test_the_activity_on_a_real_track(public_data, monkeypatch, name, activity):
         seen = Counter(activity_at(sensor.read()["speed_mps"] or 0) for _ in range(600))
     del seen["still"]
     assert seen.most_common(1)[0][0] == activity
+
+
+def test_a_fast_replay_skips_nothing_on_a_machine_that_stalls(tmp_path, monkeypatch):
+    clock = SimpleNamespace(monotonic=count(0, 5).__next__)
+    monkeypatch.setattr("pocketrec_agent.sensors.location.replay.time", clock)
+    location = write_gpx(tmp_path / "walk.gpx", journey(MONDAY_S, HOME_AT, (moved(HOME_AT, 8400), 100)))
+    with source(location, replay_speed=1000) as sensor:
+        assert [sensor.read()["track_time_s"] - MONDAY_S for _ in range(3)] == [120, 240, 360]
 
 
 def test_a_track_without_speeds_gets_them(tmp_path):

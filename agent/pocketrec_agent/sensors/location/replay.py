@@ -19,6 +19,8 @@ from pocketrec_shared.position import Fix, is_position, speed_between
 
 #: More than a day of a receiver's every second.
 MAX_BYTES = 50 * 2**20
+#: The longest step along the track. A machine that cannot keep up with a fast replay thus skips no stay.
+MAX_INTERVALS = 4
 #: A point's time in Unix seconds where the file has one, and its fix unless the receiver had none.
 Point = tuple[float | None, Fix | None]
 
@@ -37,7 +39,7 @@ class Replay(Sensor):
             self._load()
         except OSError as error:
             raise SensingError(f"{self.path} cannot be read: {error.strerror}") from error
-        self._started = time.monotonic()
+        self._read_s, self._played_s = time.monotonic(), 0.0
 
     @abstractmethod
     def points(self) -> Iterator[Point]: ...
@@ -45,7 +47,10 @@ class Replay(Sensor):
     def read(self) -> Reading:
         if not self.fixes:
             raise no_fix()
-        time_s = self.times_s[0] + (time.monotonic() - self._started) * self.settings.replay_speed
+        before_s, self._read_s = self._read_s, time.monotonic()
+        step_s = (self._read_s - before_s) * self.settings.replay_speed
+        self._played_s += min(step_s, MAX_INTERVALS * self.settings.interval_s)
+        time_s = self.times_s[0] + self._played_s
         index = bisect_right(self.times_s, time_s) - 1
         fix, age_s = self.fixes[index], time_s - self.times_s[index]
         if fix is None:
