@@ -87,6 +87,6 @@ def test_a_whole_fleet_returns_at_once_with_its_backlog(tmp_path, new_agent):
             running.callback(thread.join)
         running.callback(stop.set)
         for agent in agents:
-            wait_until(lambda agent=agent: agent.rows("SELECT 1 FROM outbox WHERE acknowledged_s LIMIT 1"), 120)
+            wait_until(lambda agent=agent: not agent.rows("SELECT 1 FROM outbox WHERE acknowledged_s IS NULL"), 120)
         stored = "SELECT count(*), count(DISTINCT item_id) FROM events GROUP BY device_id"
         assert server.rows(stored) == [(300, 300)] * len(agents) and "Traceback" not in server.log()

@@ -15,6 +15,7 @@ from pocketrec_agent.store.queued import queued_events
 from tests.support.cafes import HERE, NOON, import_and_train
 from tests.support.fleet import Agent, wait_until
 from tests.support.observing import listed, queue
+from tests.support.sensing import MONDAY_S, journey, moved, write_gpx
 from tests.support.server_cli import Operator
 
 PAGE_BYTES = 4096
@@ -54,8 +55,12 @@ def test_a_device_with_a_full_disk_lists_says_why_it_cannot_record_and_recovers(
     assert server.items_from(agent) == ["i3"]
 
 
-def test_a_running_agent_outlives_a_full_disk(server, small_disk):
-    agent = Agent(small_disk).join(server, "u1").start()
+def test_a_running_agent_outlives_a_full_disk(server, small_disk, tmp_path, monkeypatch):
+    """It is on a long drive, so it always has something to write."""
+    monkeypatch.setenv("POCKETREC_AGENT_SYNC_FLUSH_S", "0.2")
+    monkeypatch.setenv("POCKETREC_AGENT_SENSING_REPLAY_SPEED", "30")
+    drive = write_gpx(tmp_path / "drive.gpx", journey(MONDAY_S, HERE, (moved(HERE, 300_000), 300)))
+    agent = Agent(small_disk).join(server, "u1").start("--location", drive)
     try:
         wait_until(lambda: agent.status["release"])
         with Database(small_disk) as database:

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
@@ -15,7 +16,7 @@ _DESTINATION = re.compile(r'sin6?_port=htons\((\d+)\).*?"([^"]+)"')
 @pytest.fixture(scope="module")
 def life(tmp_path_factory, program):
     """From a first import to a list on a device, with a umask that hides nothing."""
-    folder, strace, running = tmp_path_factory.mktemp("life"), program("strace"), []
+    folder, strace, running, modes = tmp_path_factory.mktemp("life"), program("strace"), [], {}
     server, agent = Server(folder / "server"), Agent(folder / "agent")
     server.folder.rmdir()
     (folder / "events.csv").write_text("user,item,lat,lon,time\n" + "".join(f"{u},x,60,25,1800000000\n" for u in "abc"))
@@ -47,7 +48,9 @@ def life(tmp_path_factory, program):
         run(agent, "feedback", "x")
         run(agent, "sync")
         assert run(agent, "recommend", "--repeats")
-        modes = {path: path.stat().st_mode for who in (server, agent) for path in who.folder.rglob("*")}
+        for path in (*server.folder.rglob("*"), *agent.folder.rglob("*")):
+            with suppress(FileNotFoundError):  # A draft that a running service has just renamed.
+                modes[path] = path.stat().st_mode
     finally:
         for process in reversed(running):
             if process.poll() is None:

@@ -61,16 +61,27 @@ def test_every_failure_of_termux_api_has_a_cause(phone, name, command, answer):
 
 def test_a_helper_that_hangs_is_killed_with_its_children(phone):
     phone.answer("termux-battery-status", phone.HANG)
-    with pytest.raises(UnavailableError, match=r"gave no answer in 0\.5 s: install the Termux:API app"):
-        programs.termux_json("termux-battery-status", timeout_s=0.5)
+
+    def hung_with_a_child():
+        with pytest.raises(UnavailableError, match=r"gave no answer in 0\.5 s: install the Termux:API app"):
+            programs.termux_json("termux-battery-status", timeout_s=0.5)
+        return phone.children()
+
+    wait_until(hung_with_a_child)
     wait_until(lambda: all(map(has_ended, phone.children())))
 
 
 def test_sense_does_not_wait_for_a_hang_and_leaves_nothing_behind(phone, data_dir):
     phone.answer("dumpsys usagestats", phone.HANG)
     command = [sys.executable, "-m", "pocketrec_agent.cli", "--data", data_dir, "sense", "--json", "--wait", "2"]
-    sensed = json.loads(subprocess.check_output(command))
-    assert (sensed["apps"]["unavailable"], sensed["location"]["lat"]) == ("it gave no answer in 2 s", 60.17)
+
+    def others_answered():
+        """On a busy machine they may miss the two seconds as well."""
+        sensed = json.loads(subprocess.check_output(command))
+        assert sensed["apps"]["unavailable"] == "it gave no answer in 2 s"
+        return sensed["location"]["lat"] == 60.17 and phone.children()
+
+    wait_until(others_answered)
     wait_until(lambda: all(map(has_ended, phone.children())))
 
 

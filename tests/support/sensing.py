@@ -113,4 +113,5 @@ class Programs:
         return [call[1:] for call in calls if call[0] == name]
 
     def children(self):
-        return [int(pid) for pid in (self.folder / "children").read_text().split()]
+        path = self.folder / "children"
+        return [int(pid) for pid in path.read_text().split()] if path.exists() else []
