@@ -45,8 +45,12 @@ const reasons = (result) =>
     result.reasons.map((reason) => h("li", icon("check"), h("span", capital(reason)))),
   );
 
-function details(session, result) {
-  const parts = Object.entries(result.parts).filter(([, part]) => Math.abs(part) >= 0.005);
+function details(session, result, results) {
+  // A part has no natural zero: all that is in town gets much the same large amount for nearness.
+  const mean = (name) => results.reduce((sum, other) => sum + other.parts[name], 0) / results.length;
+  const parts = Object.entries(result.parts)
+    .map(([name, part]) => [name, part - mean(name)])
+    .filter(([, part]) => Math.abs(part) >= 0.005);
   const largest = Math.max(...parts.map(([, part]) => Math.abs(part)));
   const bar = ([name, part]) => [
     h("dt", CRITERIA[name][0]),
@@ -59,7 +63,7 @@ function details(session, result) {
     result.title,
     facts(result),
     reasons(result),
-    parts.length > 0 && [h("h3", "What makes up its score"), h("dl.parts", parts.map(bar))],
+    parts.length > 0 && [h("h3", "Against the rest of this list"), h("dl.parts", parts.map(bar))],
     h(
       "div.row.ends",
       h("a.button", { href: more, onclick: closeSheets }, "More like this"),
@@ -69,7 +73,7 @@ function details(session, result) {
 }
 
 /** A card with a `number` is a point of the trade-offs plot. */
-function card(session, result, number) {
+function card(session, result, results, number) {
   const { item, title } = result;
   const liked = session.likes(item);
   const act = (name, picture, work, attributes) =>
@@ -87,7 +91,7 @@ function card(session, result, number) {
         "div",
         h(
           "h2",
-          button("opener", () => details(session, result), opener, title),
+          button("opener", () => details(session, result, results), opener, title),
         ),
         facts(result),
       ),
@@ -123,7 +127,7 @@ export class Cards {
     const focusedAt = [...cards.children].findIndex((each) => each.contains(document.activeElement));
     fill(
       cards,
-      results.map((result, at) => card(this.session, result, numbered && at + 1)),
+      results.map((result, at) => card(this.session, result, results, numbered && at + 1)),
     );
     if (focusedAt >= 0 && document.activeElement === cards) {
       (cards.children[focusedAt] ?? cards.lastChild)?.querySelector("button").focus({ preventScroll: true });
