@@ -31,6 +31,14 @@ PERSONAL_LEVELS = {
 }
 #: A kiosk is the operator's own, and so are its addresses.
 KIOSK_LEVELS = PERSONAL_LEVELS | {"network": Level.EXACT, "visits": Level.OFF}
+#: Each context name that is sensed, and whose level it obeys.
+TOPIC_OF_CONTEXT = {
+    "place": "location",
+    "activity": "location",
+    "device": "device",
+    "network": "network",
+    "app_class": "apps",
+}
 
 
 @dataclass(frozen=True)
@@ -69,13 +77,8 @@ class Policy:
         located = self.shares("location") and not in_zone and not self.in_zone(fix)
         at_home = moment.context.get("place") == HOME and self.levels["location"] is not Level.EXACT
         fix = self.reduce_fix(fix, places) if fix and located and not at_home else None
-        allowed = {
-            "place": located,
-            "activity": located or moment.context.get("activity") not in ACTIVITIES,
-            "device": self.shares("device"),
-            "network": self.shares("network"),
-            "app_class": self.shares("apps"),
-        }
+        allowed = {name: self.shares(topic) for name, topic in TOPIC_OF_CONTEXT.items()}
+        allowed |= {"place": located, "activity": located or moment.context.get("activity") not in ACTIVITIES}
         return replace(
             moment,
             at=fix.at if fix else None,
