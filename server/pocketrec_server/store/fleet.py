@@ -48,8 +48,3 @@ def groups(connection: Connection) -> dict[str, int]:
 
 def attention_count(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(_ACTIVE, _NEEDS_ATTENTION)).scalar_one()
-
-
-def fixed_positions(connection: Connection) -> list[tuple[str, str | None, float, float]]:
-    query = select(*devices.c[("id", "name", "lat", "lon")]).where(_ACTIVE, devices.c.lat.is_not(None))
-    return list(connection.execute(query))

@@ -85,10 +85,6 @@ def results(
     return [Result(str(key), label, int(shown), int(chosen)) for key, label, shown, chosen in rows]
 
 
-def result_count(connection: Connection, by: By, *, device: str | None = None, item: str | None = None) -> int:
-    return connection.execute(select(func.count()).select_from(_sums(by, device, item).subquery())).scalar_one()
-
-
 def result_rows(connection: Connection) -> Iterator[tuple[str, str, int, int, int]]:
     """Item, device, release, shown and chosen."""
     query = select(items.c.name, *_detail[("device_id", "release_id", "shown", "chosen")])
