@@ -12,6 +12,7 @@ from pocketrec_server.jobs.runner import JobRunner
 from pocketrec_server.messaging.broker import EmbeddedBroker
 from pocketrec_server.messaging.seats import shared_connection, sole_connection
 from pocketrec_server.messaging.worker import Worker
+from pocketrec_server.rankers import kept_loaded
 from pocketrec_server.rights.ledger import record
 from pocketrec_server.rights.retention import Sweeper
 from pocketrec_server.settings import Settings
@@ -82,6 +83,7 @@ def _start_web(
     with _binding(host, settings.port, "--port"):
         console = WebServer(mounted(console_app, beside_console), host, settings.port, shared=shared)
     running.callback(console.stop)
+    running.enter_context(kept_loaded(store))
     address = Address(host, console.port, for_devices.port, mqtt_port)
     for_devices.start()
     address.save(settings.data_dir)

@@ -8,10 +8,13 @@ import openapi_spec_validator
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from pocketrec_server import rankers
 from pocketrec_server.rights.people import erase_person
 from pocketrec_server.store import schema
+from pocketrec_server.store.releases import current_release
 from pocketrec_server.web.api.app import MAX_BODY_BYTES, MAX_REQUESTS_PER_S, create_api
 from tests.support.cafes import HERE, import_and_train
+from tests.support.fleet import wait_until
 from tests.support.server_cli import Operator
 
 WHEN = "2026-03-04T12:00:00+02:00"
@@ -65,6 +68,19 @@ def test_the_description_is_valid_and_has_exactly_the_routes(api):
     assert api.routes() == {
         (method.upper(), path) for path, each in api.description["paths"].items() for method in each
     }
+
+
+def test_a_new_catalogue_is_loaded_before_anybody_asks_and_the_old_one_is_let_go(api):
+    def current():
+        with api.store.read() as connection:
+            release = current_release(connection)
+        return [(release.model, release.catalogue)]
+
+    with rankers.kept_loaded(api.store):
+        wait_until(lambda: list(rankers._loaded) == current())
+        before = current()
+        api.server.load("items", "item,description\ni23,Loaded ahead")
+        wait_until(lambda: list(rankers._loaded) == current() != before)
 
 
 def test_every_route_needs_a_token_and_every_change_an_admins(api):
