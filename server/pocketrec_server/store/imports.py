@@ -4,18 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, Table, bindparam, false, select, update
+from sqlalchemy import ColumnElement, Table, bindparam, false, select, true, update
 
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection, take_turn
 from pocketrec_server.store.events import count_arrivals, last_event_id
 from pocketrec_server.store.facts import note_items_changed
 from pocketrec_server.store.frames import fetch_frame, insert_frame
-from pocketrec_server.store.names import ensure_items, ensure_users
+from pocketrec_server.store.names import ensure_items, ensure_users, next_item_index
 
 #: Two events are the same when these are. The UTC offset is left out: it only tells how the time was written.
 _IDENTITY = ("user_id", "item_id", "action", "rating", "count", "time_s", "lat", "lon", "context")
-_FEW_USERS = 10_000
+#: For more values, reading the whole table is quicker than naming each.
+_FEW_VALUES = 10_000
 
 
 def add_events(connection: Connection, rows: pl.DataFrame, now_s: int) -> tuple[int, int]:
@@ -33,12 +34,13 @@ def add_items(connection: Connection, rows: pl.DataFrame) -> tuple[int, int]:
     """The file's columns overwrite an item's, empty cells included. Its other columns stay as they are."""
     take_turn(connection)
     rows = rows.rename({"item": "name"}).with_columns(withheld=False).unique("name", maintain_order=True)
-    stored = fetch_frame(connection, select(schema.items.c.id, *(schema.items.c[name] for name in rows.columns)))
+    item = schema.items.c
+    stored = fetch_frame(connection, select(*item[("id", *rows.columns)]).where(_narrowed(item.name, rows["name"])))
     rows = rows.join(stored, on=rows.columns, how="anti", nulls_equal=True, maintain_order="left")
     rows = rows.join(stored.select("name", "id"), on="name", how="left", maintain_order="left")
     added = rows["id"].null_count()
     if len(rows):
-        next_free = pl.col("id").is_null().cum_sum().cast(pl.Int64) + len(stored) - 1
+        next_free = pl.col("id").is_null().cum_sum().cast(pl.Int64) + next_item_index(connection) - 1
         insert_frame(connection, schema.items, rows.with_columns(pl.col("id").fill_null(next_free)), key=("id",))
         note_items_changed(connection)
     return added, len(rows) - added
@@ -59,15 +61,10 @@ def add_tags(connection: Connection, rows: pl.DataFrame) -> tuple[int, int]:
 
 def _not_yet_stored(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """Only events of the file's own span of time, and of its people if they are few, are read to compare with."""
-    event, users, times_s = schema.events.c, rows["user_id"].drop_nulls().unique(), rows["time_s"]
-
-    def or_missing(name: str, condition: ColumnElement[bool]) -> ColumnElement[bool]:
-        return condition | event[name].is_(None) if rows[name].has_nulls() else condition
-
+    event, times_s = schema.events.c, rows["time_s"]
     in_span = event.time_s.between(times_s.min(), times_s.max()) if times_s.count() else false()
-    query = select(*event[_IDENTITY]).where(or_missing("time_s", in_span))
-    if len(users) <= _FEW_USERS:
-        query = query.where(or_missing("user_id", event.user_id.in_(users.to_list())))
+    query = select(*event[_IDENTITY]).where(_narrowed(event.user_id, rows["user_id"]))
+    query = query.where(in_span | event.time_s.is_(None) if times_s.has_nulls() else in_span)
     stored = fetch_frame(connection, query)
     if stored.is_empty():
         return rows
@@ -92,11 +89,19 @@ def _insert_events(connection: Connection, rows: pl.DataFrame) -> None:
 
 def _merge(connection: Connection, table: Table, rows: pl.DataFrame) -> tuple[int, int]:
     key = tuple(column.name for column in table.primary_key)
-    stored = fetch_frame(connection, select(table))
+    stored = fetch_frame(connection, select(table).where(_narrowed(table.c.user_id, rows["user_id"])))
     rows = rows.unique(key).join(stored, on=rows.columns, how="anti").sort(key)
     insert_frame(connection, table, rows, key=key)
     changed = len(rows.join(stored, on=key, how="semi"))
     return len(rows) - changed, changed
+
+
+def _narrowed(column: ColumnElement[Any], values: pl.Series) -> ColumnElement[bool]:
+    """Selects at least the rows that have one of these values, null included."""
+    if len(distinct := values.drop_nulls().unique()) > _FEW_VALUES:
+        return true()
+    named = column.in_(distinct.to_list())
+    return named | column.is_(None) if values.has_nulls() else named
 
 
 def _numbered(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
@@ -114,7 +119,8 @@ def _numbered(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _approve(connection: Connection, item_ids: pl.Series) -> None:
     """An item in the operator's own file is no longer one that only a device has named."""
-    waiting = fetch_frame(connection, select(schema.items.c.id).where(schema.items.c.withheld))["id"]
+    withheld = select(schema.items.c.id).where(schema.items.c.withheld, _narrowed(schema.items.c.id, item_ids))
+    waiting = fetch_frame(connection, withheld)["id"]
     if approved := [{"item": item} for item in waiting.filter(waiting.is_in(item_ids.unique().implode()))]:
         statement = update(schema.items).where(schema.items.c.id == bindparam("item")).values(withheld=False)
         connection.execute(statement, approved)

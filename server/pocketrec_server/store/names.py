@@ -38,12 +38,16 @@ def ensure_items(connection: Connection, names: Iterable[str], *, withheld: bool
     if len(ids) < len(wanted):
         take_turn(connection)
         ids |= _known(connection, schema.items, [name for name in wanted if name not in ids])
-        first = connection.execute(select(func.coalesce(func.max(schema.items.c.id) + 1, 0))).scalar_one()
+        first = next_item_index(connection)
         if new := {name: index for index, name in enumerate((name for name in wanted if name not in ids), first)}:
             columns = {"id": list(new.values()), "name": list(new), "withheld": [withheld] * len(new)}
             insert_columns(connection, schema.items, columns)
             ids |= new
     return ids
+
+
+def next_item_index(connection: Connection) -> int:
+    return connection.execute(select(func.coalesce(func.max(schema.items.c.id) + 1, 0))).scalar_one()
 
 
 def _known(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, int]:
