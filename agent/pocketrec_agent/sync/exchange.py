@@ -128,16 +128,18 @@ class Exchange:
         self._heartbeat_due_s = time.monotonic() + self._settings.sync.heartbeat_s
 
     def _send_queued(self) -> int:
-        """Each batch is made while the server stores the one before it."""
-        sent, ready = 0, self._ready_batch(0)
-        while ready:
-            batch, payload = ready
-            self._publish(topics.EVENTS, payload)
-            ready = self._ready_batch(batch.last)
-            self._await_answer(topics.EVENTS, payload, batch.acknowledgement())
-            self._outbox.acknowledge(batch, time.time())
-            sent += len(batch.events)
-            ready = ready or self._ready_batch(0)
+        """While the server stores a batch, the one before it is struck off and the one after it is made."""
+        sent = 0
+        while ready := self._ready_batch(0):
+            self._publish(topics.EVENTS, ready[1])
+            while ready:
+                batch, payload = ready
+                ready = self._ready_batch(batch.last)
+                self._await_answer(topics.EVENTS, payload, batch.acknowledgement())
+                if ready:
+                    self._publish(topics.EVENTS, ready[1])
+                self._outbox.acknowledge(batch, time.time())
+                sent += len(batch.events)
         return sent
 
     def _ready_batch(self, after: int) -> tuple[messages.Batch, bytes] | None:
