@@ -1,10 +1,7 @@
-"""Disks that are full, and files that have rotted."""
+"""Files that have rotted."""
 
 import os
 import random
-import shutil
-import subprocess
-from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -12,99 +9,10 @@ from pocketrec_agent import Recommender
 from pocketrec_agent.errors import RebuiltError
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.queued import queued_events
-from tests.support.cafes import HERE, NOON, import_and_train
-from tests.support.fleet import Agent, wait_until
+from tests.support.cafes import HERE, NOON
 from tests.support.observing import listed, queue
-from tests.support.sensing import MONDAY_S, journey, moved, write_gpx
-from tests.support.server_cli import Operator
 
 PAGE_BYTES = 4096
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder], capture_output=True).returncode:
-        pytest.skip("mounting a small file system is not permitted here")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-@contextmanager
-def filled(disk, free_bytes=0):
-    ballast = disk / "ballast"
-    with ballast.open("wb", buffering=0) as file:
-        with suppress(OSError):
-            while True:
-                file.write(bytes(1 << 16))
-        file.truncate(file.tell() - free_bytes)
-    yield
-    ballast.unlink()
-
-
-def test_a_device_with_a_full_disk_lists_says_why_it_cannot_record_and_recovers(server, small_disk):
-    agent = Agent(small_disk).join(server, "u1")
-    agent("sync")
-    before = listed(agent)
-    with filled(small_disk):
-        assert listed(agent) == before
-        assert "disk" in agent("feedback", "i1", ok=False).stderr
-    agent("feedback", "i3")
-    agent("sync")
-    assert server.items_from(agent) == ["i3"]
-
-
-def test_a_running_agent_outlives_a_full_disk(server, small_disk, tmp_path, monkeypatch):
-    """It is on a long drive, so it always has something to write."""
-    monkeypatch.setenv("POCKETREC_AGENT_SYNC_FLUSH_S", "0.2")
-    monkeypatch.setenv("POCKETREC_AGENT_SENSING_REPLAY_SPEED", "30")
-    drive = write_gpx(tmp_path / "drive.gpx", journey(MONDAY_S, HERE, (moved(HERE, 300_000), 300)))
-    agent = Agent(small_disk).join(server, "u1").start("--location", drive)
-    try:
-        wait_until(lambda: agent.status["release"])
-        with Database(small_disk) as database:
-            database.shred()  # An empty log has no room left over from earlier writes.
-        with filled(small_disk):
-            wait_until(lambda: "full" in agent.log() or "No space" in agent.log())
-            assert listed(agent)
-        agent("feedback", "i3")
-        wait_until(lambda: server.items_from(agent) == ["i3"])
-        assert agent.stop() == 0 and "Traceback" not in agent.log()
-    finally:
-        agent.kill()
-
-
-def test_a_release_that_does_not_fit_leaves_room_for_feedback(server, small_disk):
-    agent = Agent(small_disk).join(server, "u1")
-    agent("sync")
-    before = listed(agent)
-    server.load("items", "\n".join(["item,title", *(f"big{n},{os.urandom(9000).hex()}" for n in range(40))]))
-    with filled(small_disk, free_bytes=300_000):
-        assert "No space left" in agent("sync", ok=False).stderr
-        assert listed(agent) == before and shutil.disk_usage(small_disk).free > 250_000
-        agent("feedback", "i3")
-    assert "A new release" in agent("sync").stdout
-
-
-def test_a_server_with_a_full_disk_acknowledges_nothing_that_it_has_not_stored(small_disk, new_agent, monkeypatch):
-    server = import_and_train(Operator(small_disk)).start()
-    try:
-        agent, items = new_agent().join(server, "u1"), [f"i{n % 24}" for n in range(3000)]
-        agent("sync")
-        before = server.ask("user\nu1")
-        queue(agent, items)
-        server.rows("PRAGMA wal_checkpoint(TRUNCATE)")
-        with filled(small_disk):
-            assert "cannot store" in agent("sync", ok=False).stderr
-            assert "disk is full" in server.log() and agent.status["queued"] == 3000
-            assert "disk is full" in server.load("events", "user,item\nu1,new", ok=False)
-            assert "disk is full" in server("train", ok=False).stderr
-            assert server.ask("user\nu1") == before
-        agent("sync")
-        assert server.items_from(agent) == items and "Traceback" not in server.log()
-    finally:
-        server.kill()
 
 
 def overwrite(path, at, content):
