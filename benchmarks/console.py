@@ -1,31 +1,22 @@
-"""How long each page of the console takes with many synthetic events and devices.
+"""How long the console's pages and the API's routes take on a large server, through Flask's test client."""
 
-Run from the checkout: python -m benchmarks.console [EVENTS]
-
-A time is that of the whole answer, through Flask's test client. To keep the run short, the release is trained on the
-whole catalogue and the first thousandth of the events. "figures" is how long a page's summary took to arrive.
-"""
-
-import json
-import random
-import sqlite3
-import statistics
-import sys
+import itertools
 import tempfile
 import time
-from contextlib import closing
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
-import polars as pl
-
-from benchmarks.importing import seconds, write_events
-from pocketrec_server.store.results import count_results
+from benchmarks.figures import Figure, medians_s
+from benchmarks.servers import large_server
+from pocketrec_server.rankers import kept_loaded
+from pocketrec_server.web.api.app import create_api
+from tests.support.cafes import HERE
 from tests.support.console import Visitor
 from tests.support.server_cli import Operator
 
-DEVICES = 5000
-SAMPLES_PER_DEVICE = 40
-ROUNDS = 7
+EVENTS, ROUNDS, GOAL_MS = 5_000_000, 7, 300
 PAGES = """
     / /devices /devices?q=4999 /devices?page=90 /devices/map /devices/d7 /quarantine /invite
     /catalogue /catalogue?q=nothing+matches /catalogue?state=withheld /catalogue/7 /catalogue/new /upload
@@ -35,76 +26,64 @@ PAGES = """
 """
 
 
-def import_data(server, folder, events):
-    draw, people = random.Random(0), events // 50
-    write_events(folder / "events.csv", events)
-    kinds = {"action": ["choose", "view", "like"], "device": ["phone", "kiosk", "laptop"], "interest": list("abcdefgh")}
-    context = {
-        name: pl.Series(values).sample(events, with_replacement=True, seed=at)
-        for at, (name, values) in enumerate(kinds.items())
-    }
-    pl.read_csv(folder / "events.csv").drop("rating").with_columns(**context).write_csv(folder / "events.csv")
-    items = (
-        f"i{i},Place {i},kind {i % 20},{draw.gauss(60.2, 0.05):.5f},{draw.gauss(24.9, 0.1):.5f},{i % 30}"
-        for i in range(events // 20 + 1)
-    )
-    server.load("items", "item,title,category,lat,lon,price\n" + "\n".join(items))
-    server.load("events", pl.read_csv(folder / "events.csv", n_rows=events // 1000).write_csv())
-    server("train")
-    server("import", "events", folder / "events.csv")
-    edges = (f"u{user},u{draw.randrange(people)}" for user in range(people) for _ in range(3))
-    server.load("trust", "user,trusted\n" + "\n".join(edges))
+def median_ms(repeats, action):
+    return 1000 * medians_s(repeats, action)[0]
 
 
-def add_fleet(server, store, events, now_s):
-    draw = random.Random(1)
-    status = json.dumps({"queued": 3, "clock_error_s": 1, "padding": "x" * 500})
-    readings = {
-        "location": lambda: {"lat": draw.gauss(60.2, 0.05), "lon": draw.gauss(24.9, 0.1)},
-        "apps": lambda: {"classes": {"real-time": {"active": 1, "kbps": draw.random() * 900, "delay_ms": 20}}},
-    }
-    with closing(sqlite3.connect(server.folder / server.database)) as database, database:
-        database.executemany(
-            'INSERT INTO devices (id, user_id, name, "group", certificate, enrolled_s, last_seen_s, status, '
-            "running_release) VALUES (?, ?, ?, ?, ?, 0, ?, ?, 1)",
-            (
-                (f"d{i}", i % (events // 50) + 1, f"Kiosk {i}", f"group {i % 10}", "x" * 700, now_s - i, status)
-                for i in range(DEVICES)
-            ),
-        )
-        database.executemany(
-            "INSERT INTO samples (device_id, time_s, sensor, value) VALUES (?, ?, ?, ?)",
-            (
-                (f"d{i % DEVICES}", now_s, sensor, json.dumps(read()))
-                for i in range(DEVICES * SAMPLES_PER_DEVICE // len(readings))
-                for sensor, read in readings.items()
-            ),
-        )
-    with store.write() as connection:
-        for i in range(DEVICES):
-            shown = dict.fromkeys([7, *draw.sample(range(events // 20), 40)], 5)
-            count_results(connection, f"d{i}", 1, shown, {7: 1})
+def pages(server, store):
+    visitor, first_ms, later_ms, summary_ms = Visitor(server, store, int(time.time())), {}, {}, {}
+    visitor.log_in()
+    for path in PAGES.split():
+        first_ms[path] = median_ms(1, partial(visitor.get, path))
+        # A page that waits for a summary has answered already. It is timed again with the summary in place.
+        summary_ms[path] = median_ms(1, partial(visitor.settled, path))
+        page = visitor.get(path)
+        assert page.status_code == 200 and "notice bad" not in page.text, path
+        later_ms[path] = median_ms(ROUNDS, partial(visitor.get, path))
+    for note, times_ms in (("first answer", first_ms), ("later answers", later_ms)):
+        for path in sorted(times_ms, key=times_ms.get, reverse=True)[:3]:
+            yield Figure(f"{path}, {note}", times_ms[path], "ms", under=GOAL_MS)
+    slowest = max(summary_ms, key=summary_ms.get)
+    yield Figure(f"the summary behind {slowest}", summary_ms[slowest] / 1000, "s")
+    server.load("items", "item,price\ni7,1.25")
+    time.sleep(2)
+    preview_ms = median_ms(1, partial(visitor.get, "/preview"))
+    yield Figure("/preview, two seconds after a new catalogue", preview_ms, "ms", under=GOAL_MS)
 
 
-def main(folder, events):
-    server, now_s = Operator(folder / "server"), int(time.time())
-    with server.store() as store:
-        if not server.rows("SELECT 1 FROM devices"):
-            import_data(server, folder, events)
-            add_fleet(server, store, events, now_s)
-        visitor = Visitor(server, store, now_s)
-        visitor.log_in()
-        print(f"{events:,} events, {DEVICES:,} devices\n{'first':>8} {'median':>8} {'figures':>8}")
-        for path in PAGES.split():
-            first_s = seconds(visitor.get, path)
-            # A page that waits for a summary has answered already. It is timed again with the summary in place.
-            figures_s = seconds(visitor.settled, path)
-            page = visitor.get(path)
-            assert page.status_code == 200 and "notice bad" not in page.text, path
-            median_s = statistics.median(seconds(visitor.get, path) for _ in range(ROUNDS))
-            print(f"{1000 * first_s:5.0f} ms {1000 * median_s:5.0f} ms {figures_s:6.0f} s  {path}", flush=True)
+def routes(server, store):
+    headers = {"Authorization": f"Bearer {server('tokens', 'create', f'b{time.time_ns()}', '--admin').stdout.strip()}"}
+    client, times_s = create_api(store).test_client(), itertools.count(int(time.time()))
+
+    def ask(path, body):
+        answer = client.post(path, headers=headers, json=body()) if body else client.get(path, headers=headers)
+        assert answer.status_code == 200, answer.text
+
+    def events(count):
+        return lambda: {"events": [{"user": f"u{n}", "item": "i1", "time": next(times_s)} for n in range(count)]}
+
+    read = "devices?search=49", "events?user=u1", "items", "releases", "results", "results?by=device"
+    for path, body, note in (
+        *((f"/v1/{path}", None, "") for path in read),
+        ("/metrics", None, ""),
+        ("/v1/recommendations", lambda: {"user": "u1", "at": HERE}, ""),
+        ("/v1/events", events(1), ", one"),
+        ("/v1/events", events(1000), ", a thousand"),
+        ("/v1/items", lambda: {"items": [{"item": "i7", "price": next(times_s) % 100}]}, ", one"),
+        ("/v1/trust", lambda: {"trust": [{"user": "u1", "trusted": f"u{next(times_s) % 1000}"}]}, ", one"),
+    ):
+        work = f"{'POST' if body else 'GET'} /api{path}{note}"
+        yield Figure(work, median_ms(ROUNDS, partial(ask, path, body)), "ms")
 
 
-if __name__ == "__main__":
+def measured(folder):
+    server = Operator(folder)
+    with server.store() as store, kept_loaded(store):  # As in `serve`.
+        return [*pages(server, store), *routes(server, store)]
+
+
+def figures(_folders):
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000)
+        server = large_server(Path(scratch) / "server", EVENTS)
+        with ProcessPoolExecutor(1, get_context("spawn")) as just_started:
+            yield from just_started.submit(measured, server.folder).result()

@@ -1,73 +1,60 @@
-"""`import events` against `sqlite-utils insert --csv`, as whole processes, and what else is done with those rows.
+"""`import events` against `sqlite-utils insert --csv`, and how importing and exporting grow, as whole processes."""
 
-Run from the checkout: python -m benchmarks.importing [ROWS]
-
-The events are synthetic. sqlite-utils runs with --no-detect-types, its fastest way, and checks and indexes nothing.
-"""
-
-import statistics
-import subprocess
+import shutil
+import sqlite3
 import sys
 import tempfile
-import time
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-
-from pocketrec_server.importing.datasets import stored_dataset
+from benchmarks.figures import Figure, medians_s, whole_process
+from benchmarks.servers import rated_events
 from tests.support.server_cli import Operator
 
-ROUNDS = 3
+ROWS, ROUNDS = 1_000_000, 3
+GROWN_FROM_ROWS = 300_000
 
 
-def write_events(path, rows):
-    draw = np.random.default_rng(0)
-    times = np.sort(draw.integers(1_600_000_000, 1_700_000_000, rows))
-    pl.DataFrame(
-        {
-            "user": "u" + pl.Series(draw.integers(0, rows // 50 + 1, rows)).cast(pl.String),
-            "item": "i" + pl.Series(draw.zipf(1.2, rows) % (rows // 20 + 1)).cast(pl.String),
-            "rating": draw.integers(1, 6, rows),
-            "time": pl.from_epoch(pl.Series(times)).dt.to_string("%FT%TZ"),
-            "lat": draw.normal(60.2, 0.05, rows).round(5),
-            "lon": draw.normal(24.9, 0.1, rows).round(5),
-            "weather": draw.choice(["sun", "rain", "snow"], rows),
-        }
-    ).write_csv(path)
+def against_peer(folder):
+    server, peer_file = Operator(folder / "server"), folder / "peer" / "peer.db"
+    sqlite_utils, events = (sys.executable, "-m", "sqlite_utils"), rated_events(ROWS)
+    events.write_csv(plain := folder / "plain.csv")
+    events.write_csv(quoted := folder / "quoted.csv", quote_style="always")
+
+    def ours(path):
+        shutil.rmtree(server.folder)
+        whole_process(*server.command("import", "events", path))
+
+    def theirs(path):
+        """With its largest batches and no detection of types. It checks nothing, and builds no index."""
+        shutil.rmtree(peer_file.parent, ignore_errors=True)
+        peer_file.parent.mkdir()
+        with closing(sqlite3.connect(peer_file)) as database:
+            database.execute("PRAGMA journal_mode=WAL")
+        flags = "--csv", "--no-detect-types", "--silent", "--batch-size", 1000
+        whole_process(*sqlite_utils, "insert", peer_file, "events", path, *flags)
+
+    for path, rounds, note in ((plain, ROUNDS, ""), (quoted, 1, ", every cell quoted")):
+        ours_s, theirs_s = medians_s(rounds, partial(ours, path), partial(theirs, path))
+        yield Figure(f"import events, {ROWS:,} rows{note}", ours_s, "s", "sqlite-utils", theirs_s, faster=2)
 
 
-def seconds(action, *arguments):
-    began = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - began
+def costs(folder, rows):
+    server, path = Operator(folder / f"server-{rows}"), folder / "events.csv"
+    rated_events(rows).write_csv(path)
+    commands = {
+        "import events": ("import", "events", path),
+        "the same file again": ("import", "events", path),
+        "export events": ("export", "events"),
+    }
+    return {work: whole_process(*server.command(*command)) for work, command in commands.items()}
 
 
-def run(command):
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-
-
-def main(folder, rows):
-    events, quoted = folder / "events.csv", folder / "quoted.csv"
-    write_events(events, rows)
-    pl.read_csv(events, infer_schema=False).write_csv(quoted, quote_style="always")
-    for path in (quoted, events):
-        ours, theirs = [], []
-        for number in range(ROUNDS):
-            server = Operator(folder / f"{path.stem}-{number}")
-            ours.append(seconds(run, server.command("import", "events", path)))
-            peer = [sys.executable, "-m", "sqlite_utils", "insert", server.folder / "peer.db", "events", path]
-            theirs.append(seconds(run, [*peer, "--csv", "--no-detect-types", "--silent"]))
-        ours_s, theirs_s = statistics.median(ours), statistics.median(theirs)
-        print(
-            f"{rows:,} rows, {path.name}: {ours_s:.2f} s, sqlite-utils {theirs_s:.2f} s, ratio {theirs_s / ours_s:.2f}"
-        )
-    print(f"the same file again: {seconds(run, server.command('import', 'events', events)):.2f} s")
-    print(f"export events: {seconds(run, server.command('export', 'events')):.2f} s")
-    with server.store() as store:
-        print(f"loading them for training: {seconds(stored_dataset, store):.2f} s")
-
-
-if __name__ == "__main__":
+def figures(_folders):
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
+        few, many = (costs(Path(scratch), rows) for rows in (GROWN_FROM_ROWS, 10 * GROWN_FROM_ROWS))
+        yield from against_peer(Path(scratch))
+    for work in few:
+        for unit, small, large in zip(("s", "MB"), few[work], many[work], strict=True):
+            yield Figure(f"{work}, {10 * GROWN_FROM_ROWS:,} rows", large, unit, "a tenth of them", small, within=12)

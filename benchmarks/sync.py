@@ -1,42 +1,45 @@
-"""Ingest over MQTT against a paho subscriber that commits each event, on the same broker and disk.
-
-Run from the checkout: python -m benchmarks.sync
-
-Ours is timed from a full outbox to the last acknowledgement, so it includes the device's work, validation and both
-sides' commits. The peer validates and acknowledges nothing.
-"""
+"""Ingest over MQTT against a paho subscriber that commits each event, and how much travels each way."""
 
 import json
 import random
+import shutil
+import socket
 import sqlite3
+import statistics
 import subprocess
-import sys
 import tempfile
 import time
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from benchmarks.figures import Figure, NoDataError
 from pocketrec_agent.clock import Stamp
-from pocketrec_agent.identity import Identity
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.outbox import Outbox
-from pocketrec_server.fleet.authority import Authority
-from pocketrec_server.messaging.broker import EmbeddedBroker
-from pocketrec_server.settings import Settings
-from pocketrec_server.store.database import Store
-from pocketrec_shared.sync import topics
-from pocketrec_shared.sync.connection import Connection
+from pocketrec_server.jobs.publishing import publish_catalogue
+from pocketrec_server.store import catalogue, releases
+from pocketrec_shared.release.delta import make_delta
+from pocketrec_shared.release.part import Part
 from pocketrec_shared.sync.events import sample_body
 from pocketrec_shared.sync.messages import Batch
-from pocketrec_shared.sync.tls import client_context
-from tests.support.fleet import Agent, Server
+from tests.support.cafes import HERE, import_and_train
+from tests.support.fleet import Agent, Server, free_ports, wait_until
+from tests.support.server_cli import Operator
 
-EVENTS, PEER_EVENTS = 100_000, 5_000
+EVENTS, PEER_EVENTS, ROUNDS = 100_000, 5_000, 3
+#: On a slow disk the peer stops early.
+PEER_S = 5
 OWNTRACKS_BYTES = 251
+PLACES = 24_000
+HOURS = ("Mo-Fr 08:00-17:00", "Mo-Su 10:00-22:00", "Tu-Su 11:00-18:00", "")
 
 
 def positions(count):
     """A synthetic drive, rounded as by default."""
-    draw, lat, lon = random.Random(0), 60.17, 24.94
+    draw, (lat, lon) = random.Random(0), HERE
     for _ in range(count):
         lat, lon = lat + draw.uniform(-0.004, 0.004), lon + draw.uniform(-0.008, 0.008)
         reading = {"lat": round(lat, 3), "lon": round(lon, 3), "accuracy_m": draw.randint(100, 130)}
@@ -48,69 +51,136 @@ def choices(count):
     for position in positions(count):
         at = {name: position["data"][name] for name in ("lat", "lon")}
         chosen = {"kind": "feedback", "offset": 7200, "item": f"item{draw.randrange(2000)}", "action": "choose"}
-        yield chosen | at | {"context": {"place": "street", "activity": "driving"}}
+        context = {"place": "street", "activity": "driving", "interest": draw.choice(["food", "fuel", "sights"])}
+        yield chosen | at | {"context": context}
 
 
-def ours(agent, bodies):
+def ours_us(server, folder, bodies, table):
+    """From a full outbox to the last acknowledgement, so with the device's work and both sides' commits."""
+    agent = Agent(folder).join(server, folder.name)
     with Database(agent.folder) as database:
         Outbox(database, 10 * EVENTS).add([(Stamp.now(), body) for body in bodies])
     began = time.perf_counter()
     agent("sync")
-    return EVENTS / (time.perf_counter() - began)
+    taken_s = time.perf_counter() - began
+    assert server.rows(f"SELECT count(*) FROM {table} WHERE device_id = ?", agent.device) == [(EVENTS,)]
+    return 1e6 * taken_s / EVENTS
 
 
-def peer(server_folder, agent):
-    authority = Authority(server_folder)
-    with Store(Settings(server_folder)) as store:
-        broker = EmbeddedBroker(store, authority, "127.0.0.1", 0)
-        broker.start()
-        database = sqlite3.connect(server_folder / "peer.db")
-        database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE e (seq, kind, data)")
-        tls = authority.own_client_context()
-        with Connection("127.0.0.1", broker.port, tls, topics.SERVER, [topics.FROM_DEVICES], 20) as subscriber:
-            command = [sys.executable, "-m", __spec__.name, agent.folder, str(broker.port)]
-            with subprocess.Popen(command, stdin=subprocess.PIPE):
-                for count in range(PEER_EVENTS):
-                    event = json.loads(subscriber.receive(60).payload)
-                    if count == 0:
-                        began = time.perf_counter()
-                    with database:
-                        database.execute("INSERT INTO e VALUES (?, ?, ?)", (count, event["kind"], json.dumps(event)))
-                rate = PEER_EVENTS / (time.perf_counter() - began)
-        broker.stop()
-    return rate
+def peer_us(port, path, bodies):
+    """Every message waits at the broker before the clock starts. Nothing is checked, and nothing acknowledged."""
+    subscriber, stored_s, subscribed = Client(CallbackAPIVersion.VERSION2), [], []
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE events (kind, body)")
+
+        def commit(_client, _data, message):
+            with database:
+                row = json.loads(message.payload)["kind"], message.payload
+                database.execute("INSERT INTO events VALUES (?, ?)", row)
+            stored_s.append(time.perf_counter())
+
+        subscriber.on_message, subscriber.on_subscribe = commit, lambda *_: subscribed.append(True)
+        subscriber.connect("127.0.0.1", port)
+        subscriber.subscribe("events")
+        while not subscribed:
+            subscriber.loop()
+        publisher = Client(CallbackAPIVersion.VERSION2)
+        publisher.connect("127.0.0.1", port)
+        for body in bodies:
+            publisher.publish("events", json.dumps(body))
+        while publisher.want_write():
+            publisher.loop()
+        until_s = time.perf_counter() + PEER_S
+        while len(stored_s) < PEER_EVENTS and time.perf_counter() < until_s:
+            subscriber.loop()
+        for client in (publisher, subscriber):
+            client.disconnect()
+    return 1e6 * (stored_s[-1] - stored_s[0]) / (len(stored_s) - 1)
 
 
-def publish_singly(folder, port):
-    identity = Identity.load(folder)
-    tls = client_context(identity.authority_pem, identity.credentials(folder))
-    with Connection("127.0.0.1", port, tls, identity.device, [topics.EVERYONE], 20) as connection:
-        for body in positions(PEER_EVENTS):
-            connection.publish(topics.up(identity.device, topics.EVENTS), json.dumps(body).encode())
-        connection.receive(1)
-        sys.stdin.read()
+@contextmanager
+def plain_mosquitto(folder):
+    if not (program := shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")):
+        raise NoDataError("the peer needs Mosquitto")
+    [port], settings = free_ports(1), folder / "mosquitto.conf"
+    settings.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\nlog_dest none\n")
 
+    def listens():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder) / "server").start()
+    with subprocess.Popen([program, "-c", settings]) as broker:
         try:
-            agent = Agent(Path(folder) / "agent").join(server, "ann")
-            rates = {"positions": ours(agent, positions(EVENTS)), "feedback": ours(agent, choices(EVENTS))}
+            wait_until(listens)
+            yield port
+        finally:
+            broker.terminate()
+
+
+def ingest(folder):
+    with plain_mosquitto(folder) as port:
+        server = Server(folder / "server").start()
+        try:
+            for made, table in ((positions, "samples"), (choices, "events")):
+                rounds = [
+                    (
+                        ours_us(server, folder / f"{table}-{turn}", made(EVENTS), table),
+                        peer_us(port, folder / f"{table}-{turn}.db", made(PEER_EVENTS)),
+                    )
+                    for turn in range(ROUNDS)
+                ]
+                ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+                yield Figure(f"ingest of {made.__name__}, an event", ours, "µs", "paho", theirs, faster=10)
         finally:
             server.kill()
-        peer_rate = peer(server.folder, agent)
-    print(f"peer: {peer_rate:,.0f} events/s")
-    for kind, rate in rates.items():
-        print(f"{kind}: {rate:,.0f} events/s, {rate / peer_rate:.1f} times the peer")
-    first = int(time.time() * 1000)  # A default batch: a fix each 30 s, for 300 s.
-    events = [{"seq": first + n, "time": first // 1000 + 30 * n} | body for n, body in enumerate(positions(10))]
+
+
+def position_bytes():
+    """In a default batch: a fix each 30 s, for 300 s."""
+    first = int(time.time() * 1000)
+    events = [body | {"seq": first + n, "time": first // 1000 + 30 * n} for n, body in enumerate(positions(10))]
     size = len(Batch("5f1c9a7e03b2d648", first, first + 9, events).encode()) / len(events)
-    print(f"a moving position: {size:.0f} bytes, {size / OWNTRACKS_BYTES:.2f} of OwnTracks' {OWNTRACKS_BYTES}")
+    return Figure("a moving position", size, "bytes", "OwnTracks", OWNTRACKS_BYTES, faster=5)
 
 
-if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        publish_singly(Path(sys.argv[1]), int(sys.argv[2]))
-    else:
-        main()
+def places():
+    draw = random.Random(0)
+    words = ["".join(draw.choices("aeioulnrstkm", k=draw.randint(4, 9))) for _ in range(PLACES // 2)]
+    yield "item,title,lat,lon,price,opening_hours"
+    for number in range(PLACES):
+        at = f"{HERE[0] + draw.gauss(0, 0.01):.5f},{HERE[1] + draw.gauss(0, 0.02):.5f}"
+        yield f"p{number},{' '.join(draw.choices(words, k=3))},{at},{draw.randint(2, 40)},{draw.choice(HOURS)}"
+
+
+def catalogue_updates(server, store):
+    def newest():
+        with store.read() as connection:
+            return releases.shipped_common_parts(connection, releases.current_release(connection))[1]
+
+    def close():
+        with store.write() as connection:
+            catalogue.close_item(connection, 100, 0, 2**32)
+        publish_catalogue(store, int(time.time()))
+
+    edits = {
+        "close a place": close,
+        "change a price": lambda: server.load("items", "item,price\np7,12.5"),
+        "rename a place": lambda: server.load("items", "item,title\np9,Quite another name"),
+        "add a place": lambda: server.load("items", f"item,title,lat,lon\nnew,Corner bakery,{HERE[0]},{HERE[1]}"),
+        "opening hours, three days on": lambda: publish_catalogue(store, int(time.time()) + 3 * 86_400),
+    }
+    server.load("items", "\n".join(places()))
+    for work, edit in edits.items():
+        old = Part.from_shipped(newest())
+        edit()
+        delta = make_delta(old, Part.from_shipped(whole := newest()))
+        yield Figure(f"update: {work}", len(delta) / 1000, "kB", "the whole catalogue", len(whole) / 1000)
+
+
+def figures(_folders):
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from ingest(Path(scratch))
+        yield position_bytes()
+        server = import_and_train(Operator(Path(scratch) / "trained"))
+        with server.store() as store:
+            yield from catalogue_updates(server, store)
