@@ -5,12 +5,20 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=50,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 # Hypothesis also draws on the literals of whichever modules are loaded, so its examples would vary with test order.
+# It has no setting for that, which is why pyproject.toml pins its version.
 providers._get_local_constants = lambda: providers._local_constants
 
 # Agents that tests start watch the tests' own processes, and nothing else on the machine.

@@ -38,6 +38,7 @@ def core(frame):
 def workbook(**sheets):
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"default_date_format": "dd/mm/yy hh:mm", "remove_timezone": True}) as book:
+        book.set_properties({"created": at(0)})  # The same bytes each time, for the fuzzer starts from them.
         for title, lines in sheets.items():
             sheet = book.add_worksheet(title)
             for number, line in enumerate(lines):
@@ -79,7 +80,7 @@ SAME = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "other headers": CLEAN.replace("user,item,rating,time,weather", "User ID,movieId, RATING ,timestamp,Weather"),
     "row numbers": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32")},
     "json lines": "\n".join(map(json.dumps, RECORDS)),
     "json lines from a page": "\n".join(["```json", "// visits", *map(json.dumps, RECORDS), "```"]),
