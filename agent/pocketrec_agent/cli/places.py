@@ -2,6 +2,7 @@
 
 import click
 
+from pocketrec_agent.assigned import as_assigned
 from pocketrec_agent.identity import is_kiosk
 from pocketrec_agent.sensing.current import known_places
 from pocketrec_agent.sensing.once import take_picture
@@ -66,8 +67,8 @@ def forget(settings: Settings) -> None:
 
 
 def _known(settings: Settings) -> Places:
-    state = State(settings.data_dir)
-    return known_places(state, state.choices(), settings.sensing, kiosk=is_kiosk(settings.data_dir))
+    state, sensing = State(settings.data_dir), as_assigned(settings.data_dir, settings.sensing)
+    return known_places(state, state.choices(), sensing, kiosk=is_kiosk(settings.data_dir))
 
 
 def _chosen_spot(settings: Settings, at: str | None, number: int | None) -> Place:

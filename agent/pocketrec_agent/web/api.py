@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
 
 from flask import Blueprint, abort
 
@@ -14,6 +13,7 @@ from pocketrec_agent.web.bodies import FLAG, NULL, NUMBER, POSITION, TEXT, eithe
 from pocketrec_agent.web.overview import Overview
 from pocketrec_shared.ranking.query import Feedback
 from pocketrec_shared.ranking.results import Listing
+from pocketrec_shared.sync.events import Json
 
 MAX_K = 1000
 _MOMENT = {"at": POSITION, "time": either(TEXT, NUMBER), "context": object_of(either(TEXT, NULL))}
@@ -26,7 +26,6 @@ _LIST = _MOMENT | {
     **dict.fromkeys(("categories", "exclude"), list_of(TEXT)),
     **dict.fromkeys(("open_now", "repeats"), FLAG),
 }
-Json = dict[str, Any]
 
 
 def api_routes(settings: Settings, recommender: Recommender, database: Database) -> Blueprint:

@@ -1,7 +1,6 @@
 """What only a device's own person may see and change: privacy, family and their data. A kiosk refuses all of it."""
 
 from dataclasses import asdict
-from typing import Any
 
 from flask import Blueprint, Response, abort
 
@@ -13,9 +12,9 @@ from pocketrec_agent.sensing.state import State
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.web.bodies import FLAG, POSITION, TEXT, one_of, read_body, whole
 from pocketrec_shared.privacy import PERSONAL_LEVELS, Level
+from pocketrec_shared.sync.events import Json
 
 _LEVELS = {level.name.lower(): level for level in Level}
-Json = dict[str, Any]
 
 
 def personal_routes(settings: Settings, recommender: Recommender) -> Blueprint:
