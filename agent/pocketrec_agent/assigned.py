@@ -1,14 +1,13 @@
 """What the operator has set for this device on the server. It is kept in a file, so it holds with no network."""
 
 import json
-import os
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pocketrec_agent.sensing.settings import SensingError, SensingSettings
-from pocketrec_shared.files import write_atomically
+from pocketrec_shared.files import revision, write_atomically
 
 _FILE = "assigned.json"
 _VERSION = 1
@@ -32,15 +31,12 @@ def save_assigned(data_dir: Path, told: object) -> None:
 
 def as_assigned(data_dir: Path, own: SensingSettings) -> SensingSettings:
     """The settings with the operator's position and zone, where they state none. It costs one system call."""
-    try:
-        stat = os.stat(f"{data_dir}/{_FILE}")  # noqa: PTH116 (every list asks, and making a Path is slow)
-    except OSError:
-        return own
-    return _merged(data_dir, own, stat.st_mtime_ns, stat.st_ino)
+    written = revision(f"{data_dir}/{_FILE}")
+    return _merged(data_dir, own, written) if written else own
 
 
 @lru_cache(maxsize=8)
-def _merged(data_dir: Path, own: SensingSettings, *_revision: int) -> SensingSettings:
+def _merged(data_dir: Path, own: SensingSettings, _revision: object) -> SensingSettings:
     told = assigned(data_dir)
     try:
         if "at" in told and own.location in _UNSTATED:

@@ -2,16 +2,18 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from pocketrec_agent.errors import AgentError
 from pocketrec_agent.releases.installed import Installed
 from pocketrec_agent.settings import Settings
-from pocketrec_shared.files import write_atomically
+from pocketrec_shared.files import revision, write_atomically
 
 VERSION = 1
 _FILE = "identity.json"
+_installed_in = lru_cache(maxsize=8)(Installed)
 
 
 @dataclass(frozen=True)
@@ -74,5 +76,11 @@ class Identity:
 
 def is_kiosk(data_dir: Path) -> bool:
     """It joined as one or, having never joined, installed what was packed for one."""
-    identity = Identity.load(data_dir)
-    return identity.kiosk if identity else bool(Installed(data_dir).about().get("kiosk"))
+    installed = _installed_in(data_dir)
+    return _is_kiosk(installed, revision(f"{data_dir}/{_FILE}"), installed.revision())
+
+
+@lru_cache(maxsize=8)
+def _is_kiosk(installed: Installed, *_revisions: object) -> bool:
+    identity = Identity.load(installed.data_dir)
+    return identity.kiosk if identity else bool(installed.about().get("kiosk"))

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -34,11 +33,13 @@ def stated_moment(
     names |= {normal(name): "" if value is None else str(value) for name, value in (context or {}).items()}
     zone = as_assigned(settings.data_dir, settings.sensing).timezone
     if at is not None:
-        moment = replace(moment, at=(at := _position(at)))
+        at = _position(at)
         zone = (places.zone_near(*at) if places else None) or zone
     when = moment.time_s if when is None else when
     time_s, utc_offset_s = (None, 0) if when is None else _parse_time(when, ZoneInfo(zone) if zone else None)
-    return replace(moment, time_s=time_s, utc_offset_s=utc_offset_s, context=full_context(names, None, 0))
+    return Moment(
+        at or moment.at, time_s, utc_offset_s, full_context(names, None, 0), moment.link_kbps, moment.memory_mb
+    )
 
 
 def _position(at: Position) -> Position:

@@ -1,8 +1,17 @@
-"""Writing a file so that a crash or a power cut leaves either the old one or the new one."""
+"""Writing a file so that a crash or a power cut leaves the old one or the new one, and noticing that it was written."""
 
 import os
 import tempfile
 from pathlib import Path
+
+
+def revision(path: str | Path) -> object:
+    """Differs after each `write_atomically`, and costs one system call. Making a `Path` for it would cost more."""
+    try:
+        stat = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
 def write_atomically(path: Path, content: bytes) -> None:

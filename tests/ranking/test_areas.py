@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pocketrec_server.learning.export.areas import NEAREST_KM, Areas, load_areas
+from pocketrec_server.learning.export.areas import FEW_ITEMS, NEAREST_KM, Areas, load_areas
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.limits import BARRED
@@ -26,21 +26,20 @@ def search():
     example = inputs([0], [0], (0, 0), [0], -1)
     g = Builder(example)
     points = in_space(g["item_lat"], g["item_lon"])
-    load = Graph(g.finish({"points": points, "here": in_space(g["lat"], g["lon"]), **load_areas(g, points)}))
+    load = Graph(g.finish({"item_point": points, "here": in_space(g["lat"], g["lon"]), **load_areas(g, points)}))
     g = Builder(example | load(example))
     areas = Areas(g, g["here"])
-    values, items = areas.top(g["scores"], g["slope"], WANTED, BARRED / 2)
-    ask = Graph(g.finish({"values": values, "items": items, "nearest": areas.nearest()}))
+    ask = Graph(g.finish({"items": areas.top(g["scores"], g["slope"], WANTED, BARRED / 2), "nearest": areas.nearest()}))
     return lambda arrays: (loaded := load(arrays)) | ask(arrays | loaded)
 
 
 @given(
     seed=st.integers(0, 2**32),
-    size=st.one_of(st.integers(1, 40), st.integers(200, 3000)),
+    size=st.one_of(st.integers(1, 40), st.integers(FEW_ITEMS - 5, FEW_ITEMS + 2000)),
     centres=st.lists(st.sampled_from(CENTRES), min_size=1, max_size=3),
     spread=st.sampled_from([0, 0.001, 0.05]),
     slope=st.sampled_from([-0.01, -0.5, -20]),
-    barred=st.sampled_from([0, 0.5, 0.995, 1]),
+    barred=st.sampled_from([0, 0.5, 0.999, 1]),
     asked_in=st.sampled_from(CENTRES[:-1]),
 )
 def test_the_best_and_the_nearest_are_those_of_a_full_scan(
@@ -51,9 +50,9 @@ def test_the_best_and_the_nearest_are_those_of_a_full_scan(
     scores = rng.exponential(2, size).round() + BARRED * (rng.random(size) < barred)
     found = search(inputs(lat, lon, asked_in + rng.uniform(-0.01, 0.01, 2), scores, slope))
 
-    squared = ((found["points"].astype(float) - found["here"]) ** 2).sum(axis=0)
+    squared = ((found["item_point"].astype(float) - found["here"]) ** 2).sum(axis=0)
     full = scores + slope * np.log(squared + NEAREST_KM**2)
-    items = found["items"][found["values"] > BARRED / 2]
+    items = found["items"]
     assert len(set(items)) == len(items)
     assert full[items] == pytest.approx(np.sort(full[full > BARRED / 2])[::-1][:WANTED], abs=1e-3)
     assert np.isnan(lat).all() or squared[found["nearest"].item()] == pytest.approx(squared.min(), rel=1e-5)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pocketrec_shared.errors import ReleaseError
+from pocketrec_shared.files import revision
 from pocketrec_shared.release.part import Kind, Part
 
 #: The hash of each part. There is no profile on a kiosk, or for a person whom the model has never met.
@@ -21,13 +22,9 @@ class Installed:
     def path(self, kind: Kind, digest: str) -> Path:
         return self.folder / f"{digest}.{kind}"
 
-    def revision(self) -> tuple[int, int] | None:
-        """Differs after every switch, and costs one system call."""
-        try:
-            stat = self.pointer.stat()
-        except FileNotFoundError:
-            return None
-        return stat.st_ino, stat.st_mtime_ns
+    def revision(self) -> object:
+        """Differs after every switch."""
+        return revision(self.pointer)
 
     def versions(self) -> Versions:
         """Empty where nothing usable is installed."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pocketrec_agent.sensing.settings import SensingError
-from pocketrec_shared.files import write_atomically
+from pocketrec_shared.files import revision, write_atomically
 from pocketrec_shared.places import Pin, Place
 from pocketrec_shared.position import LatLon
 from pocketrec_shared.privacy import KIOSK_LEVELS, PERSONAL_LEVELS, Level, Policy, Zone
@@ -64,13 +64,9 @@ class State:
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir / "sensing"
 
-    def revision(self, name: str) -> tuple[int, int] | None:
+    def revision(self, name: str) -> object:
         """Changes whenever that file does."""
-        try:
-            stat = os.stat(f"{self.folder}/{name}.json")  # noqa: PTH116 (every list asks, and making a Path is slow)
-        except OSError:
-            return None
-        return stat.st_mtime_ns, stat.st_ino
+        return revision(f"{self.folder}/{name}.json")
 
     def choices(self) -> Choices:
         def build(saved: dict[str, Any]) -> Choices:

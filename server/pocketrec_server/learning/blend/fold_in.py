@@ -42,6 +42,7 @@ OWN_TABLE = (
     "last_events",
     "liked",
     "disliked",
+    "choices",
 )
 #: The rows of `spread`. How much the person likes each item comes first, so an item's index finds it in the flat array.
 SPREAD = ("liking", "neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
@@ -85,7 +86,7 @@ def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
         "item_levels": by_factor,
         "item_scale": scale,
         "item_farthest": placeless.where(PLACELESS_KM**2, np.inf),
-        "rough_common": g.concat([taste, cheapness, brought_near.new_axis(0), offset]),
+        "rough_common": g.concat([taste, cheapness, brought_near.new_axis(0), -offset]),
     }
 
 
@@ -101,7 +102,7 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
     # What was disliked last is no habit, however often it was chosen before.
     weight = own.weight.relu() * (opinion >= 0).real()[own.slot]
     occasion, time_s = weight * own.events("occasions"), own.events("time_s", NO_TIME)
-    timed, newest_s = (time_s > NO_TIME).real(), time_s.reduce("Max")
+    timed, newest_s = (time_s > NO_TIME).real(), time_s.reduce("Max", keep=True)
     age_days = (newest_s - time_s).real() / DAY_S
     times, occasions = own.total(weight * own.events("count")), own.total(occasion)
     decayed = [own.total(occasion * timed * (age_days / -days).exp()) for days in (2, 14, 90)]
@@ -116,6 +117,7 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "last_events": recent * occasions.at_most(1),
         "liked": (opinion - 1).relu(),
         "disliked": -against,
+        "choices": own.total(((weight > 0) & ~viewed).real() * own.events("count")),
     }
     own_table = Columns.of(g, table, OWN_TABLE)
     # Forty visits and one "never again" still say what kind of place a person likes.
@@ -136,8 +138,10 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         np.outer(np.equal(PERSONAL_CRITERIA, "similar"), [rough.get(name, 0) for name in SPREAD]) * SPREAD_SIGNS.T
     )
     haunting, haunts = (occasions.sqrt() + 2 * decayed[1].sqrt()).top(_HAUNTS)
-    offset_s = own.events("offset_s").whole()
+    haunt, offset_s = own.item[haunts], own.events("offset_s").whole()
     known = table["known"].sum()
+    # onnxruntime plans its memory anew for each XOR of the inputs' sizes. So a list reads an even number of arrays with a
+    # place for each event, and for each own item, and the plan outlasts feedback.
     return {
         "person_vector": _vector(g, items, affinity[sources], disliking),
         "liked_topics": topics,
@@ -145,18 +149,15 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "dislikes_some": disliking.sum() > 0,
         "person_gates": g.stack([total.log1p(), 1 - (known + 1) / (total + 1)]),
         "person_newest_s": newest_s,
-        "own_item": own.item,
         "own_table": own_table.table,
         "own_occasions": occasions,
-        "own_choices": own.total((weight > 0).real() * (~viewed).real() * own.events("count")),
         "own_last_s": time_s[own.latest],
         "event_slot": own.slot,
-        "event_weight": occasion,
         "event_context": g["history_context"].reversed().op("Pad", [0, 0, 1, 0]).transposed(),
-        "event_clock": clock(time_s + offset_s) * timed,
+        "event_facts": g.concat([occasion.new_axis(0), clock(time_s + offset_s) * timed]),
         "event_point": in_space(own.events("lat", np.nan), own.events("lon", np.nan)),
-        "haunt_point": g["item_point"].take(own.item[haunts], 1).new_axis(),
-        "haunt_weight": haunting / (haunting.sum() + 1) * (~g["item_lat"][own.item[haunts]].is_nan()).real(),
+        "haunt_point": g["item_point"].take(haunt, 1).new_axis(),
+        "haunt_weight": (haunting / (haunting.sum() + 1) * (~g["item_lat"][haunt].is_nan()).real()).new_axis(0),
         "vote_slot": g.full(item_count(g), 0, np.int32).put(vote_item, (g.arange(vote_item.size()) + 1).to(np.int32)),
         "vote_table": g.concat([np.zeros((1, len(KINDS))), votes.table]),
         "rough_personal": spread_sums.like(of_spread).op("Gemm", spread_sums, summed_rows(g, item_count(g), personal)),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pocketrec_server.learning.blend.columns import Columns
+from pocketrec_server.learning.blend.fold_in import OWN_TABLE
 from pocketrec_server.learning.blend.scoring import Scoring
 from pocketrec_server.learning.blend.signals import NAMES, SIGNALS
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS
@@ -58,7 +59,7 @@ def explain(
     scoring: Scoring, signals: Value, items: Value, rows: Value, score: Callable[[Value], Value]
 ) -> dict[str, Value]:
     """`score` gives the scores for a matrix of signals. `rows` picks the lines of the page out of `items`."""
-    g, shown, items = scoring.g, signals[rows], items[rows]
+    g, shown, all_slots, items = scoring.g, signals[rows], scoring.g["own_slot"][items], items[rows]
     removed = np.array([[signal.reason == reason for signal in SIGNALS] for reason in ["none", *_REASONS]], np.float32)
     usual = (g.full(g.concat([[1], signals.size()]), 1) @ signals) / signals.size().real().at_least(1)
     trials = shown.new_axis(1) * (1 - removed) + usual * (removed * [s.reason in _RELATIVE for s in SIGNALS])
@@ -67,8 +68,8 @@ def explain(
         [[1] * len(_PHRASINGS), *(-(np.equal([r for r, _, _ in _PHRASINGS], reason) * 1) for reason in _REASONS)]
     )
 
-    slots = g["own_slot"][items]
-    choices = g["own_choices"][slots]
+    slots = all_slots[rows]
+    choices = g["own_table"][slots].take(OWN_TABLE.index("choices"), 1)
     neighbours, likeness = read_table(g, "neighbour", items)
     source_pull, source = _strongest(neighbours, likeness * scoring.liking(neighbours))
     terms, weights = read_table(g, "topic", items)
@@ -90,7 +91,7 @@ def explain(
         ]
     )
     true = (table.real() @ needs).equals(np.maximum(needs, 0).sum(axis=0))
-    strongest, codes = (effects * true.real()).top(_MOST, axis=1)
+    strongest, codes = (effects * true.real()).exact_top(_MOST, axis=1)
     codes = (strongest > (strongest.span(0, 1, axis=1) * _LEAST_SHARE).at_least(_LEAST_EFFECT)).where(codes, -1)
     # Where nothing sets an item apart, say what is true of it.
     plain = (placed & (scoring.located > 0)).where(g.constant(len(_PHRASINGS)), len(_PHRASINGS) + 1).new_axis()
@@ -99,10 +100,10 @@ def explain(
         "source_item": source,
         "shared_term": term,
         "here_item": scoring.here.op("Expand", items.size()),
-        "usual_context": scoring.recall.usual_context(slots),
+        "usual_context": scoring.recall.usual_context(all_slots, rows),
     }
 
 
 def _strongest(columns: Value, weights: Value) -> tuple[Value, Value]:
-    weight, at = weights.top(1, axis=1)
+    weight, at = weights.exact_top(1, axis=1)
     return weight.reshape(-1), columns.op("GatherElements", at, axis=1).reshape(-1)

@@ -15,8 +15,9 @@ class Recall:
 
     def __init__(self, asked: Asked, located: Value) -> None:
         g = self._g = asked.g
-        weight, stated = g["event_weight"], g["context_own"] > 0
-        clocks = g["event_clock"] * (clock((g["time_s"] + g["utc_offset_s"]).reshape(1)) * g["has_time"].real())
+        weight, event_clock = g["event_facts"].split(1, 3)
+        stated = g["context_own"] > 0
+        clocks = event_clock * (clock((g["time_s"] + g["utc_offset_s"]).reshape(1)) * g["has_time"].real())
         same_kind_of_day = clocks.span(2)
         same_value = g["event_context"].equals(stated.where(g["context_own"], -1).new_axis()).real()
         agrees = g.concat([same_value, same_kind_of_day.relu()])
@@ -25,7 +26,7 @@ class Recall:
         kernels = [
             (mismatch * [[1], [3]]).exp() * (self._importance.sum() > 0).real(),
             (clocks.like([[4.0, 4.0, 0.6]]) @ clocks - 4.6).exp() * same_kind_of_day.op("Abs"),
-            located / (squared_km(g["event_point"], asked.here) * [[_HERE_KM**-2], [_AROUND_KM**-2]] + 1),
+            located / (squared_km(g["event_point"] - asked.here) * [[_HERE_KM**-2], [_AROUND_KM**-2]] + 1),
         ]
         per_event = g.concat([*kernels, agrees]) * weight
         empty = g.full(g.concat([per_event.size(), g["own_item"].size()]), 0)
@@ -52,6 +53,6 @@ class Recall:
         """How much more often each item is chosen in this context than the person's others are."""
         return (self._importance @ (self._shares(slots) / self._usual_share).log()).reshape(-1)
 
-    def usual_context(self, slots: Value) -> Value:
-        """[items, context names + 1]: whether the item is mostly chosen as now, and more so than the others."""
-        return (self._shares(slots) > (self._usual_share * 1.1).at_least(0.6)).transposed()
+    def usual_context(self, slots: Value, rows: Value) -> Value:
+        """[rows, context names + 1]: whether the item is mostly chosen as now, and more so than the others."""
+        return (self._shares(slots).take(rows, 1) > (self._usual_share * 1.1).at_least(0.6)).transposed()

@@ -50,7 +50,7 @@ class Scoring:
         g = self.g = asked.g
         self.asked = asked
         self._used = [signal.criterion not in without for signal in SIGNALS]
-        self._tilt = dict(zip(CRITERIA, g["tilt"].split(len(CRITERIA)), strict=True))
+        self._tilt = dict(zip(CRITERIA, g["tilt"].split(*[1] * len(CRITERIA)), strict=True))
         # A person who turns `near` off is ranked as if their position were unknown.
         located = g["has_position"] & (self._tilt["near"] > (np.inf if "near" in without else 0))
         self.located = located.real()
@@ -86,7 +86,7 @@ class Scoring:
         """It only orders the items: it is in the unit of the 8-bit query, which spares a pass over them all."""
         g, tilt = self.g, self._tilt
         query = (tilt["taste"] * [[weights["factors"], weights["context_factors"]]]) @ self._queries
-        unit = (query.op("Abs").reduce("Max") / (QUERY_ZERO - 1)).at_least(1e-3)
+        unit = (query.op("Abs").reduce("Max", 1) / (QUERY_ZERO - 1)).at_least(1e-3)
         levels = query.op("QuantizeLinear", unit, np.array(QUERY_ZERO, np.uint8), dtype=np.uint8)
         products = levels.op("MatMulInteger", g["item_levels"], dtype=np.int32).real()
         slope = tilt["near"] * self.located * (weights["closeness"] / -2)
@@ -94,9 +94,10 @@ class Scoring:
             lambda interest: products * g["item_scale"] + interest * (tilt["similar"] * weights["interest"] / unit),
             lambda: products * g["item_scale"],
         )
-        common = [tilt["taste"], tilt["price"], slope, -unit.reshape(1)]
-        for rows, factors in (("rough_common", common), ("rough_personal", [tilt[name] for name in PERSONAL_CRITERIA])):
-            score = (g.concat(factors) / unit).new_axis(0).op("Gemm", g[rows], score)
+        common, personal = [tilt["taste"], tilt["price"], slope, unit], [tilt[name] for name in PERSONAL_CRITERIA]
+        of_common, of_personal = (g.concat([*common, *personal]) / unit).new_axis().split(len(common), len(personal))
+        score = of_common.op("Gemm", g["rough_common"], score, transA=1)
+        score = of_personal.op("Gemm", g["rough_personal"], score, transA=1)
         return Rough(score.reshape(-1), slope / unit)
 
     def signals(self, items: Value) -> Value:
@@ -178,9 +179,8 @@ class Scoring:
     def _haunts(self, items: Value) -> Columns:
         """How much of the person's life is within a street's length of each item, and within a town's."""
         g = self.g
-        squared = squared_km(g["item_point"].take(items, 1).new_axis(1), g["haunt_point"])
-        squared = squared.op("Reshape", g.concat([g["haunt_weight"].size(), items.size()]), allowzero=1)
-        weight = g["haunt_weight"].new_axis(0)
+        gaps, weight = g["item_point"].take(items, 1).new_axis(1) - g["haunt_point"], g["haunt_weight"]
+        squared = squared_km(gaps.reshape(3, -1)).op("Reshape", gaps.op("Shape", dtype=np.int64, start=1), allowzero=1)
         scales = {"own_street": (30, 0.4), "own_town": (10, 15.0)}
         return Columns(
             list(scales), g.concat([weight @ (most * km**2 / (squared + km**2)) for most, km in scales.values()])
@@ -189,7 +189,7 @@ class Scoring:
     def _gates(self) -> Columns:
         """The same for every item."""
         g = self.g
-        newest_s = g["person_newest_s"].reshape(1)
+        newest_s = g["person_newest_s"]
         ends_s = g.concat([g["model_end_s"].reshape(1), newest_s])
         gates = {
             ("elbow_room_here",): self._elbow_room_here,

@@ -13,21 +13,19 @@ EARTH_KM = 6371.0088
 NOWHERE_KM = 1e5
 
 
-def _cos(angle: Value) -> Value:
-    return (angle + np.pi / 2).op("Sin")
-
-
 def in_space(lat: Value, lon: Value) -> Value:
     """[3, places], in kilometres from the centre of the Earth."""
-    north, east = (degrees.to(np.float64) * (np.pi / 180) for degrees in (lat, lon))
-    across = _cos(north)
-    points = (lat.graph.stack([across * _cos(east), across * east.op("Sin"), north.op("Sin")]) * EARTH_KM).real()
+    g = lat.graph
+    angles = g.concat([lat, lon, lat, lon]).reshape(4, -1).to(np.float64) * (np.pi / 180)
+    sin_lat, sin_lon, cos_lat, cos_lon = (
+        (angles + np.array([[0], [0], [np.pi / 2], [np.pi / 2]])).op("Sin").split(1, 1, 1, 1)
+    )
+    points = (g.concat([cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]) * EARTH_KM).real()
     return points.is_nan().where(NOWHERE_KM, points)
 
 
-def squared_km(points: Value, others: Value) -> Value:
-    """The squares of the straight lines between two sets of points that broadcast, flattened."""
-    gap = (points - others).reshape(3, -1)
+def squared_km(gap: Value) -> Value:
+    """The squares of the straight lines between points, from their differences as [3, any]."""
     # A matrix product sums three times as fast as ReduceSum does.
     return (gap.like(np.ones((1, 3))) @ (gap * gap)).reshape(-1)
 
@@ -37,7 +35,7 @@ def surface_km(squared: Value) -> Value:
     sine = (squared.to(np.float64).sqrt() / (2 * EARTH_KM)).at_most(1)
     # Asin has single precision only, so one step of Newton's method follows it.
     rough = sine.real().op("Asin").to(np.float64)
-    half_angle = rough - (rough.op("Sin") - sine) / _cos(rough).at_least(1e-3)
+    half_angle = rough - (rough.op("Sin") - sine) / (rough + np.pi / 2).op("Sin").at_least(1e-3)
     return (half_angle * (2 * EARTH_KM)).real()
 
 

@@ -145,7 +145,7 @@ class Own:
         slots = g.arange(self.item.size()).to(np.int32)
         return {
             "own_slot": g.full(item_count(g), 0, np.int32).put(self.item, slots, add=True),
-            "known_item": self.item.span(1),
+            "own_item": self.item,
             "never_item": self.item[barred],
         }
 

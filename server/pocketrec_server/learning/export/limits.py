@@ -41,7 +41,7 @@ class Asked:
 
     def squared_km(self, items: Value) -> Value:
         """It means nothing without `has_position`."""
-        return squared_km(self.g["item_point"].take(items, 1), self.here)
+        return squared_km(self.g["item_point"].take(items, 1) - self.here)
 
     def km(self, items: Value) -> Value:
         """NaN where either position is unknown."""
@@ -73,7 +73,7 @@ class Asked:
     def _barred_items(self) -> dict[str, Value]:
         g = self.g
         now_s = g["has_time"].where(g["time_s"], g["hours_first_s"] + DAYS_BACK * DAY_S)
-        known = g["known_item"]
+        known = g["own_item"].span(1)
         return {
             "closure": g["closure_item"][(g["closure_from_s"] <= now_s) & (now_s < g["closure_to_s"])],
             "never": g["never_item"],
@@ -83,7 +83,7 @@ class Asked:
 
     def _with_radius(self, limited: Callable[[Value], Value], otherwise: Callable[[], Value]) -> Value:
         def outside() -> Value:
-            return squared_km(self.g["item_point"], self.here) > squared_from_surface(self.g["radius_km"])
+            return squared_km(self.g["item_point"] - self.here) > squared_from_surface(self.g["radius_km"])
 
         return self.g.when(self.g["radius_km"] < np.inf, lambda: limited(outside()), otherwise)
 

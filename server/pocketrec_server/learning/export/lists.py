@@ -92,17 +92,11 @@ class _Pool:
 
 def shortlist(asked: Asked, rough: Rough) -> Value:
     """The eligible items of the highest rough score."""
-    scores, slope = asked.barring(rough.scores), rough.slope
-
-    def eligible(values: Value, items: Value) -> Value:
-        return items[values > BARRED / 2]
-
+    scores, slope, floor = asked.barring(rough.scores), rough.slope, BARRED / 2
     if slope is None:
-        return eligible(*scores.top(SHORTLIST))
+        return scores.top_above(SHORTLIST, floor)
     return asked.g.when(
-        slope < 0,
-        lambda: eligible(*asked.areas.top(scores, slope, SHORTLIST, BARRED / 2)),
-        lambda: eligible(*scores.top(SHORTLIST)),
+        slope < 0, lambda: asked.areas.top(scores, slope, SHORTLIST, floor), lambda: scores.top_above(SHORTLIST, floor)
     )
 
 

@@ -113,9 +113,9 @@ class Value:
         ends = [end.reshape(1) if isinstance(end, Value) else [end] for end in (start, stop)]
         return self.op("Slice", *ends, [axis])
 
-    def split(self, count: int) -> list["Value"]:
-        """Equal parts along the first axis."""
-        return self.graph.node("Split", [self], [self.dtype] * count)
+    def split(self, *sizes: int) -> list["Value"]:
+        """Parts of these sizes along the first axis."""
+        return self.graph.node("Split", [self, sizes], [self.dtype] * len(sizes))
 
     def reversed(self) -> "Value":
         return self.op("Slice", [-1], [-END], [0], [-1])
@@ -170,9 +170,18 @@ class Value:
 
     def top(self, k: "Value | int", axis: int = 0) -> tuple["Value", "Value"]:
         """The largest `k` or fewer, in order, and their positions. Of equals the earlier comes first."""
-        count = self.size(axis).at_most(k)
+        return self.exact_top(self.size(axis).at_most(k), axis)
+
+    def exact_top(self, k: "Value | int", axis: int = 0) -> tuple["Value", "Value"]:
+        """As `top`, where there are sure to be as many."""
+        count = k if isinstance(k, Value) else [k]
         values, positions = self.graph.node("TopK", [self, count], [self.dtype, np.int64], axis=axis)
         return values, positions
+
+    def top_above(self, k: int, floor: float) -> "Value":
+        """The positions of `top`, less those of `floor` or under."""
+        values, positions = self.top(k)
+        return positions[values > floor]
 
     def nonzero(self) -> "Value":
         return self.op("NonZero", dtype=np.int64).reshape(-1)
