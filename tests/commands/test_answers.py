@@ -67,6 +67,18 @@ def test_predict(trained):
     assert all(3 <= float(row["prediction"]) <= 5 for row in rows)
 
 
+def test_a_prediction_does_not_depend_on_the_rows_around_it(trained):
+    rows = ["u1,i3,2026-03-04T12:00Z,rain", "u0,i0,,", "stranger,i3,,sun", "u1,i0,,", "u0,i0,,", "u1,none,,rain"]
+
+    def predictions(some):
+        found = trained.csv("predict", trained.file("\n".join(["user,item,time,weather", *some])))
+        return [float(row["prediction"]) for row in found]
+
+    together = predictions(rows)
+    assert len(set(together)) > 3
+    assert together == pytest.approx([value for row in rows for value in predictions([row])], abs=1e-4)
+
+
 def test_a_seed_gives_the_same_model_again(trained):
     trained("train", "--repeats")
     trained("train", "--repeats", "--seed", 1)

@@ -17,6 +17,7 @@ from pocketrec_server.learning.training import TrainSettings, train
 from pocketrec_shared.actions import Action
 from pocketrec_shared.context import context_token
 from pocketrec_shared.errors import QueryError, TrainingError
+from pocketrec_shared.ranking.asked import asked_items, asked_moments
 from pocketrec_shared.ranking.query import Feedback, Moment
 from pocketrec_shared.ranking.ranker import Ranker
 from pocketrec_shared.release.part import Part
@@ -72,6 +73,15 @@ def rated(item, rating, moment=SUN):
 def release():
     secret = {"user": "u0", "item": "secret", "rating": 1.0, "weather": "sun"}
     return Shipped(dataset([*two_circles(weather=True), secret], items={"item": ["secret", "unrated"]}))
+
+
+@pytest.mark.parametrize("feedback", [[], [rated("i4", 1), rated("i2", 5, RAIN)]])
+def test_many_rows_at_once_get_what_each_gets_alone(release, feedback):
+    person = release.person("u4", feedback)
+    rows = [(item, moment) for item in ("i2", "i4", "i5", "none") for moment in (SUN, RAIN, Moment(time_s=START_S))]
+    items, moments = zip(*rows * 30, strict=True)
+    together = person.predictions(asked_items(items, release.ranker.catalogue) | asked_moments(moments))
+    assert together == pytest.approx([person.predict(*row) for row in rows] * 30, abs=1e-4)
 
 
 def test_it_finds_tastes_and_what_rain_does_to_one_item(release):

@@ -1,7 +1,7 @@
 """`recommend` and `predict`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Unpack
@@ -58,22 +58,22 @@ def recommend(
         raise click.UsageError("Pass only one of --tradeoffs, --search, --similar, --together and --why-not.")
     axes = SKYLINE if tradeoffs is None else normal(tradeoffs).replace(",", " ").split()
 
-    def listing(person: Person, _: str, moment: Moment) -> Listing:
+    def listing(person: Person, moment: Moment) -> Listing:
         query = build_query(moment, k, **options)
         for subject, view in ((search, person.search), (similar, person.similar), (together, person.together)):
             if subject is not None:
                 return view(subject, query)
         return person.recommend(query) if tradeoffs is None else person.tradeoffs(query, axes)
 
-    def absence(person: Person, _: str, moment: Moment) -> tuple[Any, ...]:
+    def absence(person: Person, moment: Moment) -> tuple[Any, ...]:
         found = person.why_not(why_not or "", build_query(moment, k, **options))
         return found.item, found.rank, "|".join(found.limits) or None, "|".join(found.beaten_by) or None, found.message
 
-    with _asking(settings, queries, layouts.QUERIES, reading) as ask:
+    with _asking(settings, queries, layouts.QUERIES, reading) as (answerer, asked):
         if why_not is None:
-            _write_lists(ask(listing), axes, options["offset"])
+            _write_lists(answerer.answers(asked, listing), axes, options["offset"])
         else:
-            rows = ((number, *row) for number, row in enumerate(ask(absence), 1))
+            rows = ((number, *row) for number, row in enumerate(answerer.answers(asked, absence), 1))
             write_csv(("query", "item", "rank", "limits", "beaten_by", "message"), rows)
 
 
@@ -83,18 +83,17 @@ def recommend(
 @click.pass_obj
 def predict(settings: Settings, queries: Path, reading: ReadOptions) -> None:
     """Write the rating that each row's user would give its item, as CSV. Rows may have a time and context."""
-    with _asking(settings, queries, layouts.RATING_QUERIES, reading) as ask:
-        write_csv(("query", "prediction"), enumerate(ask(Person.predict), 1))
+    with _asking(settings, queries, layouts.RATING_QUERIES, reading) as (answerer, asked):
+        write_csv(("query", "prediction"), enumerate(answerer.predictions(asked).tolist(), 1))
 
 
 @contextmanager
 def _asking(
     settings: Settings, queries: Path, layout: layouts.Layout, reading: ReadOptions
-) -> Iterator[Callable[[Callable[[Person, str, Moment], Any]], Iterator[Any]]]:
+) -> Iterator[tuple[Answerer, pl.DataFrame]]:
     with Store(settings) as store, store.read() as connection:
         answerer = Answerer(connection)
-        rows = read_queries(source(queries), layout, reading, answerer.common_zone)
-        yield lambda ask: answerer.answers(rows.frame, ask)
+        yield answerer, read_queries(source(queries), layout, reading, answerer.common_zone).frame
 
 
 def _write_lists(listings: Iterable[Listing], axes: Sequence[str], offset: int) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from pocketrec_server.store import facts
 from pocketrec_server.store.database import Connection, take_turn
 from pocketrec_server.store.results import prune_results
-from pocketrec_server.store.schema import catalogues, models, profiles, releases
+from pocketrec_server.store.schema import catalogues, models, profiles, releases, users
 from pocketrec_shared.errors import ReleaseError
 from pocketrec_shared.release.part import digest
 
@@ -120,6 +120,13 @@ def shipped_profile(connection: Connection, release: Release, user_id: int | Non
     own = (profiles.c.model_id == release.model_id) & (profiles.c.user_id == user_id)
     content: bytes | None = connection.scalar(select(profiles.c.content).where(own))
     return content
+
+
+def shipped_profiles(connection: Connection, release: Release, names: Sequence[str]) -> dict[str, bytes]:
+    """By name, for those of up to some thousand users who have one."""
+    own = (profiles.c.model_id == release.model_id) & (profiles.c.user_id == users.c.id)
+    query = select(users.c.name, select(profiles.c.content).where(own).scalar_subquery()).where(users.c.name.in_(names))
+    return {name: content for name, content in connection.execute(query) if content is not None}
 
 
 def add_model(

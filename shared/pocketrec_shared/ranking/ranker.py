@@ -8,6 +8,7 @@ import numpy as np
 from pocketrec_shared.context import BUILT_IN, CLOCK_VALUES, context_token, full_context, normal
 from pocketrec_shared.errors import QueryError, ReleaseError
 from pocketrec_shared.ranking import wording
+from pocketrec_shared.ranking.asked import asked_items, asked_moments, runs
 from pocketrec_shared.ranking.history import History
 from pocketrec_shared.ranking.inputs import limit_inputs, moment_inputs, page_inputs
 from pocketrec_shared.ranking.query import AXES, SKYLINE, USUAL_LIMITS, Feedback, Moment, Query
@@ -143,12 +144,14 @@ class Person:
 
     def predict(self, item: str, moment: Moment) -> float:
         """The rating that the person would give. An unknown item gets what they give on the whole."""
+        return float(self.predictions(asked_items([item], self._catalogue) | asked_moments([moment]))[0])
+
+    def predictions(self, asked: dict[str, Array]) -> Array:
+        """The same for one or more rows of `asked_items` and `asked_moments`."""
         if not self._ranker.has_graph("predict"):
             raise QueryError("this release predicts no ratings: train on events that have a `rating` column")
-        index = self._catalogue.index(item)
-        inputs = self._unfolded | moment_inputs(moment, self._history.context_names)
-        inputs["item"] = np.array(-1 if index is None else index, np.int64)
-        return float(self._ranker.graph("predict")(inputs)["prediction"].item())
+        graph = self._ranker.graph("predict")
+        return np.concatenate([graph(self._unfolded | rows)["prediction"] for rows in runs(asked)])
 
     def _anchor(self, item: str) -> dict[str, Array]:
         return {"item": np.array(self._catalogue.require(item), np.int64)}

@@ -20,6 +20,7 @@ from pocketrec_server.learning.export.limits import LIMITS, count_barred
 from pocketrec_server.learning.export.scorer import Scorer
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.errors import TrainingError
+from pocketrec_shared.ranking.asked import EXAMPLE
 from pocketrec_shared.ranking.history import History
 from pocketrec_shared.ranking.query import Query
 from pocketrec_shared.ranking.ranker import Ranker
@@ -66,6 +67,7 @@ class Release:
             "relation": np.zeros((1, 1), np.int64),
             "more_items": np.zeros(0, np.int64),
             "relevance": np.zeros(0, np.float32),
+            **EXAMPLE,
         }
         for name, formula in (graphs or _list_graphs(scorer, predictor)).items():
             arrays |= _graph(name, formula, examples)

@@ -1,6 +1,6 @@
 """What a model is: a class with `fit`, and with `scores` to rank items, `predict` to guess ratings, or both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -51,6 +51,12 @@ class Cases:
 
     def take(self, rows: Array | slice) -> Self:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    def by_user(self) -> Iterator[tuple[int, Array]]:
+        """Each user, with the rows of their cases."""
+        order = np.argsort(self.user, kind="stable")
+        users, firsts = np.unique(self.user[order], return_index=True)
+        return zip(users.tolist(), np.split(order, firsts)[1:], strict=True)
 
 
 class Predictions(NamedTuple):

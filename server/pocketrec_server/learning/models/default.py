@@ -1,14 +1,12 @@
 """The default model, judged as a device would run it."""
 
-from collections.abc import Iterator
-from itertools import groupby
-
 import numpy as np
 
 from pocketrec_server.learning.dataset import MISSING, Array, Dataset
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.models.base import Cases, Model, Predictions
 from pocketrec_server.learning.training import TrainSettings, train
+from pocketrec_shared.ranking.asked import asked_items, asked_moments
 from pocketrec_shared.ranking.query import Moment, Query
 from pocketrec_shared.ranking.ranker import Person, Ranker
 
@@ -29,29 +27,32 @@ class Default(Model):
 
     def top(self, cases: Cases, k: int, allowed: Array) -> Array:
         top = np.full((len(cases), k), MISSING, np.int32)
-        for case, person, moment in self._asked(cases):
-            # The device's idea of a known item is narrower than any event at all, so it may offer some that are barred.
-            for wanted in k, k + int(np.count_nonzero(~allowed[case])):
-                listed = [
-                    self.ranker.catalogue.require(line.item) for line in person.recommend(Query(moment, k=wanted))
-                ]
-                items = [item for item in listed if allowed[case, item]][:k]
-                if len(items) == len(listed):
-                    break
-            top[case, : len(items)] = items
+        for user, rows in cases.by_user():
+            person = self._person(user)
+            for case in rows:
+                items = self._list(person, self.data.moment(cases, case), k, allowed[case])
+                top[case, : len(items)] = items
         return top
 
     def predict(self, cases: Cases, items: Array) -> Predictions:
         values = np.empty(len(cases))
-        for case, person, moment in self._asked(cases):
-            values[case] = person.predict(self.data.items[items[case]].id, moment)
+        for user, rows in cases.by_user():
+            asked = asked_items((self.data.items[item].id for item in items[rows]), self.ranker.catalogue)
+            moments = [self.data.moment(cases, case) for case in rows]
+            values[rows] = self._person(user).predictions(asked | asked_moments(moments))
         return Predictions(values, self.serves(cases) & self.met_items[items])
 
     def serves(self, cases: Cases) -> Array:
         return self.met_users[cases.user]
 
-    def _asked(self, cases: Cases) -> Iterator[tuple[int, Person, Moment]]:
-        for user, rows in groupby(np.argsort(cases.user, kind="stable").tolist(), key=lambda row: int(cases.user[row])):
-            person = self.ranker.person(None if user == MISSING else self.trained.profile(user))
-            for row in rows:
-                yield row, person, self.data.moment(cases, row)
+    def _person(self, user: int) -> Person:
+        return self.ranker.person(None if user == MISSING else self.trained.profile(user))
+
+    def _list(self, person: Person, moment: Moment, k: int, allowed: Array) -> list[int]:
+        # The device's idea of a known item is narrower than any event at all, so it may offer some that are barred.
+        for wanted in k, k + int(np.count_nonzero(~allowed)):
+            listed = [self.ranker.catalogue.require(line.item) for line in person.recommend(Query(moment, k=wanted))]
+            items = [item for item in listed if allowed[item]][:k]
+            if len(items) == len(listed):
+                break
+        return items

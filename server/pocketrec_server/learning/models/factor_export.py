@@ -15,7 +15,7 @@ from pocketrec_shared.context import context_token
 
 
 def export_factors(model: FactorModel, data: Dataset) -> tuple[Export, Export]:
-    """The scores of all items, and the rating of one. They read the same arrays."""
+    """The scores of all items, and the ratings of those asked for. They read the same arrays."""
     # An item without events may have a vector all the same, from having been drawn as one that was not chosen.
     vectors, scale = eight_bit(_filled(model.items.vectors) * model.met_items[:, None])
     users = _filled(model.users.vectors)
@@ -33,25 +33,26 @@ def export_factors(model: FactorModel, data: Dataset) -> tuple[Export, Export]:
         row = MISSING if user is None else user
         return {"method_user_vector": users[[row]], "method_user_bias": model.users.bias[[row]]}
 
-    def rating(g: Builder, vectors: Value, scale: Value, bias: Value) -> tuple[Value, Value]:
-        """The items' part of their ratings, and the part that all items share."""
+    def asker(g: Builder, tokens: Value) -> tuple[Value, Value]:
+        """For [moments, any] of context tokens, the queries and the offsets. With no context there is one of each."""
         query, offset = g["method_user_vector"], g["method_user_bias"]
         if isinstance(model, TensorModel):
-            rows = _context_rows(g, model)
+            rows = _context_rows(g, model, tokens)
             query = model.combine(query, [g["method_context_vector"][row] for row in rows])
             offset = sum((g["method_context_bias"][row] for row in rows), offset)
-        own = (vectors.real() @ query.reshape(-1)) * scale + bias
-        return own * model.unit, offset * model.unit + model.mean
+        return query, offset
 
     def scores(g: Builder) -> Value:
-        own, _ = rating(g, g["method_vector"], g["method_scale"], g["method_bias"])
-        return padded_to_catalogue(g, own)
+        query, _ = asker(g, g["context_token"].new_axis(0))
+        products = g["method_vector"].real().dot(query.reshape(-1))
+        return padded_to_catalogue(g, (products * g["method_scale"] + g["method_bias"]) * model.unit)
 
     def prediction(g: Builder) -> Value:
-        item = g["item"].reshape(1)
+        (query, offset), item = asker(g, g["asked_token"]), g["asked_item"]
         known = (item >= 0) & (item < len(scale))
-        own, shared = rating(g, *(g[f"method_{name}"][known.where(item, 0)] for name in ("vector", "scale", "bias")))
-        return (own * known.real() + shared).clip(low, high).sum()
+        vectors, scales, bias = (g[f"method_{name}"][known.where(item, 0)] for name in ("vector", "scale", "bias"))
+        own = (vectors.real() * query).sum(1) * scales + bias
+        return ((own * known.real() + offset) * model.unit + model.mean).clip(low, high)
 
     return Export(arrays, person, scores), Export(arrays, person, prediction)
 
@@ -72,8 +73,8 @@ def _tokens(model: TensorModel, data: Dataset) -> Array:
     return np.where(model.modes.frequency > 0, np.array(tokens, np.int64), -1)
 
 
-def _context_rows(g: Builder, model: TensorModel) -> list[Value]:
-    """For each mode, the row of the query's value. With no match that is the first, which stands for a missing one."""
-    matches = g["method_context_token"].new_axis().equals(g["context_token"]).real().sum(axis=1)
+def _context_rows(g: Builder, model: TensorModel, tokens: Value) -> list[Value]:
+    """For each mode, the row of each moment's value. With no match it is the first, which stands for a missing one."""
+    matches = tokens.new_axis().equals(g["method_context_token"]).real().sum(axis=1)
     starts = model.modes.starts.tolist()
-    return [matches.span(start, stop).argmax(keep=True) + start for start, stop in pairwise(starts)]
+    return [matches.span(start, stop, axis=1).argmax(1) + start for start, stop in pairwise(starts)]

@@ -28,21 +28,25 @@ class _Trained(NamedTuple):
 
 
 def predict(g: Builder, n_names: int) -> Value:
-    time_s = g["has_time"].where(g["time_s"], NO_TIME).reshape(1)
-    asked = keys_of(g, g["item"].reshape(1), time_s, g["context_token"].new_axis(0), n_names)
+    """[asked rows]."""
     rated = ~g["history_rating"].is_nan()
     fresh = rated & g["history_fresh"]
     n_fresh, n_rated = (mask.real().sum() for mask in (fresh, rated))
     n_trained = (g["rating_own_weight"].size() - 1).real().reshape()
     unchanged = n_fresh.equals(0) & n_rated.equals(n_trained)
-    return g.when(
-        unchanged,
-        lambda: as_rating(g, estimate(g, asked, n_names), g["rating_range"]),
-        lambda: _folded_in(g, asked, rated, fresh, n_names),
-    ).reshape()
+    return g.when(unchanged, lambda: as_trained(g, n_names), lambda: _folded_in(g, rated, fresh, n_names)).reshape(-1)
 
 
-def keys_of(g: Builder, item: Value, time_s: Value, tokens: Value, n_names: int) -> Value:
+def as_trained(g: Builder, n_names: int) -> Value:
+    """The same for someone who has rated nothing since, and undone nothing."""
+    return _as_rating(g, _estimate(g, _asked(g, n_names), n_names), g["rating_range"])
+
+
+def _asked(g: Builder, n_names: int) -> Value:
+    return _keys_of(g, g["asked_item"], g["asked_time_s"], g["asked_token"], n_names)
+
+
+def _keys_of(g: Builder, item: Value, time_s: Value, tokens: Value, n_names: int) -> Value:
     """`effects.own_keys` for [points] of items and times, and [points, any] of context tokens."""
     columns = [item.whole().new_axis(), (time_s - NO_TIME).new_axis() / list(TIME_SPANS_S)]
     if n_names:
@@ -53,7 +57,7 @@ def keys_of(g: Builder, item: Value, time_s: Value, tokens: Value, n_names: int)
     return g.concat(columns, 1)
 
 
-def estimate(g: Builder, keys: Value, n_names: int) -> Value:
+def _estimate(g: Builder, keys: Value, n_names: int) -> Value:
     """[points]: the mean that training left."""
     row = _item_row(g, keys)
     total = g["rating_bias"][row].real() + _facing(g, row) @ g["rating_taste"]
@@ -66,7 +70,7 @@ def estimate(g: Builder, keys: Value, n_names: int) -> Value:
     return total + _own_covariance(g, keys, g["rating_own_key"]) @ g["rating_own_weight"].real()
 
 
-def as_rating(g: Builder, value: Value, within: Value) -> Value:
+def _as_rating(g: Builder, value: Value, within: Value) -> Value:
     centre, spread = g["rating_scale"][0], g["rating_scale"][1]
     return (value * spread + centre).at_least(within.reduce("Min")).at_most(within.reduce("Max"))
 
@@ -90,24 +94,27 @@ def _own_covariance(g: Builder, left: Value, right: Value) -> Value:
     return ((agree * g["rating_effect_variance"]).sum(2) + doubt) / g["rating_care"].sqrt()
 
 
-def _folded_in(g: Builder, asked: Value, rated: Value, fresh: Value, n_names: int) -> Value:
-    trained = _latest_trained(g, rated & ~fresh)
+def _folded_in(g: Builder, rated: Value, fresh: Value, n_names: int) -> Value:
+    asked, trained = _asked(g, n_names), _latest_trained(g, rated & ~fresh)
     new = fresh.nonzero().span(-WINDOW)
     ratings = g["history_rating"][new]
-    new_keys = keys_of(g, g["history_item"][new], g["history_time_s"][new], g["history_context"][new], n_names)
-    means = estimate(g, g.concat([asked, new_keys]), n_names)
-    surprise = (ratings - g["rating_scale"][0]) / g["rating_scale"][1] - means.span(1)
+    new_keys = _keys_of(g, g["history_item"][new], g["history_time_s"][new], g["history_context"][new], n_names)
+    means = _estimate(g, g.concat([asked, new_keys]), n_names)
+    surprise = (ratings - g["rating_scale"][0]) / g["rating_scale"][1] - means.span(asked.size())
 
-    # The points are the one asked for, the trained ratings and the new ones.
-    keys = g.concat([asked, trained.keys, new_keys])
-    facing = _facing(g, _item_row(g, keys))
-    covariance = facing @ g["rating_covariance"] @ facing.transposed() + _own_covariance(g, keys, keys)
-    counts = g.concat([[0.0], 1 - trained.undone, g.full(new.size(), 1)])
-    taken_out = covariance @ g.concat([[0.0], trained.undone * trained.weight, g.full(new.size(), 0)])
-    target = g.concat([[0.0], trained.weight * 0, surprise]) + taken_out
-    change = _solve(g, covariance, g["rating_noise"] / g["rating_care"], target * counts, counts)
-    value = means.span(0, 1) + (covariance @ change - taken_out).span(0, 1)
-    return as_rating(g, value, g.concat([g["rating_range"], ratings]))
+    # Each row of the covariance is a point that is asked for or known, and each column one that is known.
+    known = g.concat([trained.keys, new_keys])
+    points = g.concat([asked, known])
+    facing = _facing(g, _item_row(g, points))
+    covariance = facing @ g["rating_covariance"] @ facing.span(asked.size()).transposed()
+    covariance += _own_covariance(g, points, known)
+    among_known = covariance.span(asked.size())
+    counts = g.concat([1 - trained.undone, g.full(new.size(), 1)])
+    undone = g.concat([trained.undone * trained.weight, g.full(new.size(), 0)])
+    target = g.concat([trained.weight * 0, surprise]) + among_known.dot(undone)
+    change = _solve(g, among_known, g["rating_noise"] / g["rating_care"], target * counts, counts)
+    value = means.span(0, asked.size()) + covariance.span(0, asked.size()).dot(change - undone)
+    return _as_rating(g, value, g.concat([g["rating_range"], ratings]))
 
 
 def _latest_trained(g: Builder, still_there: Value) -> _Trained:
