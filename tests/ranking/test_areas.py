@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pocketrec_server.learning.export.areas import FEW_ITEMS, NEAREST_KM, Areas, load_areas
+from pocketrec_server.learning.export.areas import FEW_ITEMS, NEAREST_KM, Areas, by_area, load_areas
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.limits import BARRED
@@ -29,7 +29,9 @@ def search():
     load = Graph(g.finish({"item_point": points, "here": in_space(g["lat"], g["lon"]), **load_areas(g, points)}))
     g = Builder(example | load(example))
     areas = Areas(g, g["here"])
-    ask = Graph(g.finish({"items": areas.top(g["scores"], g["slope"], WANTED, BARRED / 2), "nearest": areas.nearest()}))
+    scores = by_area(g, g["scores"]).put(g["area_filling"], g.full(g["area_filling"].size(), BARRED))
+    items = g["area_item"][areas.top(scores, g["slope"], WANTED, BARRED / 2)]
+    ask = Graph(g.finish({"items": items, "nearest": areas.nearest()}))
     return lambda arrays: (loaded := load(arrays)) | ask(arrays | loaded)
 
 

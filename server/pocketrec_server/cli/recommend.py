@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import click
+import polars as pl
 
 from pocketrec_server.answering import Answerer
 from pocketrec_server.cli.reading import TABLE, read_options, source

@@ -33,7 +33,3 @@ class Columns:
 
     def ordered(self, names: Sequence[str]) -> "Columns":
         return Columns(names, self.values[[self.names.index(name) for name in names]])
-
-    def weighted(self, weights: Mapping[str, float]) -> Value:
-        """[1, rows]"""
-        return self.values.like([[weights.get(name, 0.0) for name in self.names]]) @ self.values

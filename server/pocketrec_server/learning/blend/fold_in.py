@@ -1,27 +1,22 @@
 """The signals that depend on the catalogue or on the history alone, and so are computed ahead of any query."""
 
-import math
-from collections.abc import Mapping
-
 import numpy as np
 
 from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.factors import TASTE_FACTORS
 from pocketrec_server.learning.blend.popularity import STEP
-from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import KINDS
 from pocketrec_server.learning.dataset import NO_TIME
 from pocketrec_server.learning.export.arrays import (
     item_count,
     load_table,
     padded_to_catalogue,
-    read_rows,
     read_table,
     summed,
     summed_rows,
 )
 from pocketrec_server.learning.export.builder import Builder
-from pocketrec_server.learning.export.distance import NOWHERE_KM, in_space
+from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.history import Own
 from pocketrec_server.learning.export.hours import DAY_S
 from pocketrec_server.learning.export.value import Value
@@ -47,20 +42,15 @@ OWN_TABLE = (
 #: The rows of `spread`. How much the person likes each item comes first, so an item's index finds it in the flat array.
 SPREAD = ("liking", "neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
 SPREAD_SIGNS = np.array([[-1 if name == "unlike_neighbours" else 1] for name in SPREAD])
-#: The rows of `rough_personal`.
-PERSONAL_CRITERIA = ("similar", "people", "habit")
 #: A thing with no position is scored as if it were this far away.
 PLACELESS_KM = 10.0
-#: The rough score takes 7 bits of the query, since a product of two 8-bit numbers can saturate on x86.
-QUERY_ZERO = 64
 _SOURCES = 256
 _RECENT = 8
 _HAUNTS = 32
 _SOLVER_STEPS = 7
 
 
-def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
-    levels, scale = padded_to_catalogue(g, g["factor_level"], 2), padded_to_catalogue(g, g["factor_scale"])
+def load(g: Builder) -> dict[str, Value]:
     price = g["kind_price"].at(g["item_kind"])
     from_catalogue = {
         "pick": g["item_pick"].real(),
@@ -73,20 +63,11 @@ def load(g: Builder, rough: Mapping[str, float]) -> dict[str, Value]:
     }
     popularity = Columns.from_table(ITEM_TABLE[:4], padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2))
     table = Columns.joined(g, [popularity, Columns.of(g, from_catalogue, ITEM_TABLE[4:])])
-    by_factor = levels.to(np.int8).transposed()
-    ones = g.full(g.concat([[1], by_factor.size()]), QUERY_ZERO, np.uint8)
-    offset = ones.op("MatMulInteger", by_factor, dtype=np.int32).real() * scale
-    placeless = g["item_lat"].is_nan()
-    # The rough score takes a thing with no position from nowhere to PLACELESS_KM.
-    brought_near = placeless.where(math.log(PLACELESS_KM**2 / (3 * NOWHERE_KM**2)), 0)
-    taste, cheapness = (table.weighted(_only(name, rough)) for name in ("taste", "price"))
     return {
         **load_table(g, "successor"),
         "item_table": table.table,
-        "item_levels": by_factor,
-        "item_scale": scale,
-        "item_farthest": placeless.where(PLACELESS_KM**2, np.inf),
-        "rough_common": g.concat([taste, cheapness, brought_near.new_axis(0), -offset]),
+        "item_scale": padded_to_catalogue(g, g["factor_scale"]),
+        "item_farthest": g["item_lat"].is_nan().where(PLACELESS_KM**2, np.inf),
     }
 
 
@@ -95,7 +76,7 @@ def factor_rows(g: Builder, items: Value) -> Value:
     return g["factor_level"][items.at_most(g["factor_level"].size() - 1)].real() * g["item_scale"][items].new_axis()
 
 
-def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value]:
+def fold_in(g: Builder, own: Own) -> dict[str, Value]:
     viewed = own.did(Action.VIEW)
     opinion = own.latest_of(~(viewed | own.did(Action.VISIT)), own.weight)
     against = (-opinion).relu().at_most(2) / 2
@@ -119,37 +100,29 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "disliked": -against,
         "choices": own.total(((weight > 0) & ~viewed).real() * own.events("count")),
     }
-    own_table = Columns.of(g, table, OWN_TABLE)
     # Forty visits and one "never again" still say what kind of place a person likes.
     affinity = own.total(own.weight * own.events("count")).relu().log1p() / g["usual_liking"]
     against = against * affinity.equals(0).real()
-    vote_item, votes = g["vote_item"], Columns(KINDS, g["vote_level"].real() / 32)
+    vote_item, votes = g["vote_item"], g["vote_level"].real().transposed() / 32
 
     # The items that speak most for this person, or most against, are the sources of all further signals.
     _, sources = (affinity + 4 * (recent + against)).top(_SOURCES)
     items, liking, disliking, lately = own.item[sources], affinity.sqrt()[sources], against[sources], recent[sources]
     against_some = disliking > 0
     spread = _from_item_pairs(g, items, liking, disliking, lately) | {"liking": (own.item, affinity)}
-    spread_sums = summed_rows(g, item_count(g), [spread[name] for name in SPREAD]).sqrt()
-    topics = _topics(g, items, liking * (1 + 2 * lately))
-    similar = _rough_content(g, topics, rough["content"])
-    personal = [similar, (vote_item, votes.weighted(rough)), (own.item, own_table.weighted(rough))]
-    of_spread = (
-        np.outer(np.equal(PERSONAL_CRITERIA, "similar"), [rough.get(name, 0) for name in SPREAD]) * SPREAD_SIGNS.T
-    )
     haunting, haunts = (occasions.sqrt() + 2 * decayed[1].sqrt()).top(_HAUNTS)
     haunt, offset_s = own.item[haunts], own.events("offset_s").whole()
     known = table["known"].sum()
-    # onnxruntime plans its memory anew for each XOR of the inputs' sizes. So a list reads an even number of arrays with a
-    # place for each event, and for each own item, and the plan outlasts feedback.
+    # onnxruntime plans its memory anew for each XOR of the inputs' sizes. So a list reads an even number of arrays with
+    # a place for each event, and for each own item, and the plan outlasts feedback.
     return {
         "person_vector": _vector(g, items, affinity[sources], disliking),
-        "liked_topics": topics,
+        "liked_topics": _topics(g, items, liking * (1 + 2 * lately)),
         "disliked_topics": _topics(g, items[against_some], disliking[against_some]),
         "dislikes_some": disliking.sum() > 0,
         "person_gates": g.stack([total.log1p(), 1 - (known + 1) / (total + 1)]),
         "person_newest_s": newest_s,
-        "own_table": own_table.table,
+        "own_table": Columns.of(g, table, OWN_TABLE).table,
         "own_occasions": occasions,
         "own_last_s": time_s[own.latest],
         "event_slot": own.slot,
@@ -159,9 +132,8 @@ def fold_in(g: Builder, own: Own, rough: Mapping[str, float]) -> dict[str, Value
         "haunt_point": g["item_point"].take(haunt, 1).new_axis(),
         "haunt_weight": (haunting / (haunting.sum() + 1) * (~g["item_lat"][haunt].is_nan()).real()).new_axis(0),
         "vote_slot": g.full(item_count(g), 0, np.int32).put(vote_item, (g.arange(vote_item.size()) + 1).to(np.int32)),
-        "vote_table": g.concat([np.zeros((1, len(KINDS))), votes.table]),
-        "rough_personal": spread_sums.like(of_spread).op("Gemm", spread_sums, summed_rows(g, item_count(g), personal)),
-        "spread": spread_sums,
+        "vote_table": g.concat([np.zeros((1, len(KINDS))), votes]),
+        "spread": summed_rows(g, item_count(g), [spread[name] for name in SPREAD]).sqrt(),
     }
 
 
@@ -171,10 +143,6 @@ def clock(local_s: Value) -> Value:
     # 1970 began on a Thursday.
     weekend = ((local_s + 3 * DAY_S) % (7 * DAY_S) >= 5 * DAY_S).where(1, -1)
     return local_s.graph.concat([(angle + np.array([[0], [np.pi / 2]])).op("Sin"), weekend.new_axis(0)])
-
-
-def _only(criterion: str, weights: Mapping[str, float]) -> dict[str, float]:
-    return {signal.name: weights.get(signal.name, 0.0) for signal in SIGNALS if signal.criterion == criterion}
 
 
 def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Value:
@@ -218,13 +186,6 @@ def _topics(g: Builder, items: Value, strength: Value) -> Value:
     terms, weights = read_table(g, "topic", items)
     sums = summed(g, g["term_idf"].size() + 1, terms, weights * strength.new_axis())
     return sums / (sums @ sums + 0.25).sqrt()
-
-
-def _rough_content(g: Builder, liked: Value, weight: float) -> tuple[Value, Value]:
-    """`content` from the person's main terms, and the items that they describe best."""
-    strengths, terms = liked.top(24)
-    items, weights = read_rows(g, "posting", terms, 256)
-    return items, weights * (content_signal(strengths) * weight).new_axis()
 
 
 def content_signal(cosine: Value) -> Value:

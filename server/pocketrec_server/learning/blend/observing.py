@@ -6,6 +6,7 @@ import numpy as np
 
 from pocketrec_server.learning.blend.fitting import Choices
 from pocketrec_server.learning.blend.holdout import Case
+from pocketrec_server.learning.blend.rough import rough_score
 from pocketrec_server.learning.blend.scorer import Blend
 from pocketrec_server.learning.blend.scoring import Scoring
 from pocketrec_server.learning.blend.signals import SIGNALS
@@ -25,7 +26,7 @@ def signals_graph(g: Builder, blend: Blend) -> dict[str, Value]:
     """The shortlist followed by `more_items`, and their signals."""
     asked = Asked(g)
     scoring = Scoring(asked, blend.weights.without)
-    items = g.concat([shortlist(asked, scoring.rough(blend.rough)), g["more_items"]])
+    items = g.concat([shortlist(asked, rough_score(scoring, blend.rough)), g["more_items"]])
     return {"items": items, "eligible": asked.eligible()[items], "signals": scoring.signals(items)}
 
 

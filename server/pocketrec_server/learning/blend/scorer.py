@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pocketrec_server.learning.blend import fold_in
+from pocketrec_server.learning.blend import fold_in, rough
 from pocketrec_server.learning.blend.factors import FactorSettings, factor_arrays
 from pocketrec_server.learning.blend.habits import context_weights
 from pocketrec_server.learning.blend.network import PRIOR, Network
@@ -68,10 +68,10 @@ class Blend:
         return self.votes.of(user)
 
     def load(self, g: Builder) -> dict[str, Value]:
-        return fold_in.load(g, self.rough)
+        return g.define(fold_in.load(g)) | rough.load(g, self.rough)
 
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
-        return fold_in.fold_in(g, own, self.rough)
+        return g.define(fold_in.fold_in(g, own)) | rough.fold_in(g, self.rough)
 
     def scoring(self, asked: Asked) -> tuple[Rough, Callable[[Value], Scored]]:
         scoring, network, tilt = Scoring(asked, self.weights.without), self.weights.network, asked.g["tilt"]
@@ -86,4 +86,4 @@ class Blend:
                 trusted=signals.take(NAMES.index("friends"), 1) > 0,
             )
 
-        return scoring.rough(self.rough), score
+        return rough.rough_score(scoring, self.rough), score

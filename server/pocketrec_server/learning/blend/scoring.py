@@ -1,7 +1,7 @@
-"""The signals that depend on the query, and the rough score that picks the shortlist."""
+"""The signals that depend on the query."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from pocketrec_server.learning.blend.factors import TASTE_FACTORS
 from pocketrec_server.learning.blend.fold_in import (
     ITEM_TABLE,
     OWN_TABLE,
-    PERSONAL_CRITERIA,
     PLACELESS_KM,
-    QUERY_ZERO,
     SPREAD,
     SPREAD_SIGNS,
     content_signal,
@@ -27,7 +25,6 @@ from pocketrec_server.learning.export.arrays import read_table
 from pocketrec_server.learning.export.distance import squared_km
 from pocketrec_server.learning.export.limits import Asked
 from pocketrec_server.learning.export.related import text_relevance
-from pocketrec_server.learning.export.scorer import Rough
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.ranking.query import CRITERIA
 
@@ -50,16 +47,16 @@ class Scoring:
         g = self.g = asked.g
         self.asked = asked
         self._used = [signal.criterion not in without for signal in SIGNALS]
-        self._tilt = dict(zip(CRITERIA, g["tilt"].split(*[1] * len(CRITERIA)), strict=True))
+        self.tilt = dict(zip(CRITERIA, g["tilt"].split(*[1] * len(CRITERIA)), strict=True))
         # A person who turns `near` off is ranked as if their position were unknown.
-        located = g["has_position"] & (self._tilt["near"] > (np.inf if "near" in without else 0))
+        located = g["has_position"] & (self.tilt["near"] > (np.inf if "near" in without else 0))
         self.located = located.real()
         nearest = g.when(located, asked.areas.nearest, lambda: g.constant([0]))
         self._at_place = (asked.squared_km(nearest) < _AT_KM**2) & located
         #: The place that the person is at, or -1, in a vector of one.
         self.here = self._at_place.where(nearest, -1)
         self._elbow_room_here = g["item_elbow_room"][nearest].real() * (self.located / 10)
-        self._queries = self._factor_queries()
+        self.queries = self._factor_queries()
         self.recall = Recall(asked, self.located)
 
     def _factor_queries(self) -> Value:
@@ -77,34 +74,16 @@ class Scoring:
         logarithm = (squared + NEAREST_KM**2).to(np.float64).log().real()
         return (logarithm - 2 * math.log(_FARTHEST_KM)) * (self.located * -0.5)
 
-    def _with_interest(self, some: Callable[[Value], Value], none: Callable[[], Value]) -> Value:
+    def with_interest(self, some: Callable[[Value], Value], none: Callable[[], Value]) -> Value:
         """`some` gets how well each item answers what the person asks for."""
         terms = self.g["interest_term"]
         return self.g.when(terms.size() > 0, lambda: some((text_relevance(self.g, terms) * 5).at_most(1)), none)
-
-    def rough(self, weights: Mapping[str, float]) -> Rough:
-        """It only orders the items: it is in the unit of the 8-bit query, which spares a pass over them all."""
-        g, tilt = self.g, self._tilt
-        query = (tilt["taste"] * [[weights["factors"], weights["context_factors"]]]) @ self._queries
-        unit = (query.op("Abs").reduce("Max", 1) / (QUERY_ZERO - 1)).at_least(1e-3)
-        levels = query.op("QuantizeLinear", unit, np.array(QUERY_ZERO, np.uint8), dtype=np.uint8)
-        products = levels.op("MatMulInteger", g["item_levels"], dtype=np.int32).real()
-        slope = tilt["near"] * self.located * (weights["closeness"] / -2)
-        score = self._with_interest(
-            lambda interest: products * g["item_scale"] + interest * (tilt["similar"] * weights["interest"] / unit),
-            lambda: products * g["item_scale"],
-        )
-        common, personal = [tilt["taste"], tilt["price"], slope, unit], [tilt[name] for name in PERSONAL_CRITERIA]
-        of_common, of_personal = (g.concat([*common, *personal]) / unit).new_axis().split(len(common), len(personal))
-        score = of_common.op("Gemm", g["rough_common"], score, transA=1)
-        score = of_personal.op("Gemm", g["rough_personal"], score, transA=1)
-        return Rough(score.reshape(-1), slope / unit)
 
     def signals(self, items: Value) -> Value:
         """[items, signals], in the order of `NAMES`."""
         g, asked = self.g, self.asked
         slots, farthest = g["own_slot"][items], g["item_farthest"][items]
-        factors = self._queries.op("Gemm", factor_rows(g, items), transB=1)
+        factors = self.queries.op("Gemm", factor_rows(g, items), transB=1)
         closeness = self._closeness(asked.squared_km(items).at_most(farthest))
         edges = np.log(_FARTHEST_KM / np.array(BAND_EDGES_KM))[:, None]
         liked, nothing = self._content("liked_topics", items), g.full(items.size(), 0)
@@ -116,7 +95,7 @@ class Scoring:
                 g["dislikes_some"], lambda: -self._content("disliked_topics", items), lambda: nothing
             ),
             "content_of_new": liked * g["item_scale"][items].equals(0).real(),
-            "interest": self._with_interest(lambda interest: interest[items], lambda: nothing),
+            "interest": self.with_interest(lambda interest: interest[items], lambda: nothing),
             "freshness": (last_s > NO_TIME).real() * ((self._hours_since(last_s) + 1).log() * -0.3).exp(),
             "context_lift": self.recall.context_lift(slots),
             "closeness": closeness,

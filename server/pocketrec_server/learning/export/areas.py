@@ -23,20 +23,31 @@ NEAREST_KM = 0.03
 
 
 def load_areas(g: Builder, points: Value) -> dict[str, Value]:
-    """`points` are [3, items]. The last area is filled up with copies of an item, which lie infinitely far away."""
+    """`points` are [3, items]. An item's place is its position in the order of the areas.
+
+    The last area is filled up with copies of an item, whose places are `area_filling`.
+    """
     count = item_count(g)
-    places = g.arange((count + (_ITEMS - 1)) / _ITEMS * _ITEMS)
-    order = (-_along_curve(g)).top(count)[1].at(places.at_most(count - 1))
-    members = points.op("GatherElements", order.op("Expand", g.concat([[3], order.size()])), axis=1)
-    members = members.reshape(3, -1, _ITEMS)
+    places, order = g.arange((count + (_ITEMS - 1)) / _ITEMS * _ITEMS), (-_along_curve(g)).top(count)[1]
+    items = order.at(places.at_most(count - 1))
+    ordered = points.op("GatherElements", items.op("Expand", g.concat([[3], items.size()])), axis=1)
+    members = ordered.reshape(3, -1, _ITEMS)
     centre = (members.reduce("Max", 2, keep=True) + members.reduce("Min", 2, keep=True)) / 2
     radius = squared_km((members - centre).reshape(3, -1)).reshape(-1, _ITEMS).reduce("Max", 1).sqrt()
     return {
-        "area_item": order.to(np.int32).reshape(-1, _ITEMS),
-        "area_point": members + (places < count).where(0, np.inf).reshape(-1, _ITEMS),
+        "item_place": g.full(count, 0, np.int32).put(order, places.span(0, count).to(np.int32)),
+        "area_filling": places.span(count).to(np.int32),
+        "area_item": items.to(np.int32),
+        "area_kind": g["item_kind"].at(items),
+        "area_point": ordered,
         "area_centre": centre.reshape(3, -1),
         "area_reach": radius * 1.001 + _SLACK_KM,
     }
+
+
+def by_area(g: Builder, per_item: Value) -> Value:
+    """A vector with a value for each item, in the order of the areas."""
+    return per_item.op("GatherElements", g["area_item"])
 
 
 def _along_curve(g: Builder) -> Value:
@@ -60,6 +71,10 @@ class Areas:
         self._g, self._here = g, here
         self._few = item_count(g) <= FEW_ITEMS
 
+    def squared_km(self) -> Value:
+        """Of every place."""
+        return squared_km(self._g["area_point"] - self._here)
+
     def nearest(self) -> Value:
         """The nearest item, in a vector of one. Where none has a position, any."""
         g = self._g
@@ -67,34 +82,28 @@ class Areas:
         def by_areas() -> Value:
             least_km, most_km = self._bounds_km()
             within_km = most_km.reduce("Min").at_most(3 * EARTH_KM)
-            items, squared = self._members(g.concat([(least_km <= within_km).nonzero(), [0]]))
-            return items[squared.op("ArgMin", dtype=np.int64)].whole()
+            places, squared = self._members(g.concat([(least_km <= within_km).nonzero(), [0]]))
+            return places[squared.op("ArgMin", dtype=np.int64)]
 
-        return g.when(self._few, lambda: self._all_squared().op("ArgMin", dtype=np.int64), by_areas)
+        place = g.when(self._few, lambda: self.squared_km().op("ArgMin", dtype=np.int64), by_areas)
+        return g["area_item"][place].whole()
 
     def top(self, scores: Value, slope: Value, count: int, floor: float) -> Value:
-        """The items with the highest `scores + slope * log(distance^2 + NEAREST_KM^2)`, as far as that is above `floor`.
-
-        `slope` is below 0.
-        """
-        g = self._g
+        """The places with the highest `scores + slope * log(distance^2 + NEAREST_KM^2)` above `floor`. `slope` < 0."""
 
         def at_distance(score: Value, squared: Value) -> Value:
             return score + (squared + NEAREST_KM**2).log() * slope
 
         def by_areas() -> Value:
-            by_area = scores.op("GatherElements", g["area_item"].reshape(-1)).reshape(-1, _ITEMS)
-            at_most, at_least = (at_distance(by_area.reduce("Max", 1), km * km) for km in self._bounds_km())
+            table = scores.reshape(-1, _ITEMS)
+            at_most, at_least = (at_distance(table.reduce("Max", 1), km * km) for km in self._bounds_km())
             # So many areas each hold an item that scores this much, so no area that cannot match it matters.
             bar = at_least.exact_top(count)[0].span(count - 1).at_least(floor)
             areas = (at_most >= bar - bar.op("Abs") * 1e-5).nonzero()
-            items, squared = self._members(areas)
-            return items[at_distance(by_area[areas].reshape(-1), squared).top_above(count, floor)].whole()
+            places, squared = self._members(areas)
+            return places[at_distance(table[areas].reshape(-1), squared).top_above(count, floor)]
 
-        return g.when(self._few, lambda: at_distance(scores, self._all_squared()).top_above(count, floor), by_areas)
-
-    def _all_squared(self) -> Value:
-        return squared_km(self._g["item_point"] - self._here)
+        return self._g.when(self._few, lambda: at_distance(scores, self.squared_km()).top_above(count, floor), by_areas)
 
     def _bounds_km(self) -> tuple[Value, Value]:
         """How near each area's items can be, and how far."""
@@ -102,6 +111,6 @@ class Areas:
         return (km - reach_km).relu(), km + reach_km
 
     def _members(self, areas: Value) -> tuple[Value, Value]:
-        """Their items, and the squared distance of each."""
-        points = self._g["area_point"].take(areas, 1).reshape(3, -1)
-        return self._g["area_item"][areas].reshape(-1), squared_km(points - self._here)
+        """Their places, and the squared distance of each."""
+        points = self._g["area_point"].reshape(3, -1, _ITEMS).take(areas, 1).reshape(3, -1)
+        return (areas.new_axis() * _ITEMS + np.arange(_ITEMS)).reshape(-1), squared_km(points - self._here)

@@ -23,6 +23,7 @@ class Builder:
 
     def __init__(self, examples: Mapping[str, Array]) -> None:
         self._examples = examples
+        self._defined: dict[str, Value] = {}
         self._nodes: list[onnx.NodeProto] = []
         # What has been computed in this scope or around it, so that a formula may ask twice and pay once.
         self._known: ChainMap[tuple[str, ...], list[Value]] = ChainMap()
@@ -30,7 +31,12 @@ class Builder:
         self._names = (f"_{number:x}" for number in count())
 
     def __getitem__(self, name: str) -> Value:
-        return Value(self, name, self._examples[name].dtype)
+        return self._defined.get(name) or Value(self, name, self._examples[name].dtype)
+
+    def define(self, outputs: dict[str, Value]) -> dict[str, Value]:
+        """Lets the rest of this graph read some of its outputs by name, as later graphs will."""
+        self._defined |= outputs
+        return outputs
 
     def constant(self, value: Operand) -> Value:
         """Python's floats become float32, and its whole numbers int64."""

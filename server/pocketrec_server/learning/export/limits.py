@@ -83,21 +83,21 @@ class Asked:
 
     def _with_radius(self, limited: Callable[[Value], Value], otherwise: Callable[[], Value]) -> Value:
         def outside() -> Value:
-            return squared_km(self.g["item_point"] - self.here) > squared_from_surface(self.g["radius_km"])
+            return self.areas.squared_km() > squared_from_surface(self.g["radius_km"])
 
         return self.g.when(self.g["radius_km"] < np.inf, lambda: limited(outside()), otherwise)
 
     def barring(self, scores: Value) -> Value:
-        """[items]: the scores, with `BARRED` or less added to those of the items that are not eligible."""
+        """Scores in the order of `by_area`, with `BARRED` or less added to all but those of eligible items."""
         g = self.g
         by_kind = reduce(Value.__or__, self._barred_kinds.values()).real() * BARRED
-        listed = g.concat(list(self._barred_items.values()))
+        listed = g.concat([g["item_place"][g.concat(list(self._barred_items.values()))], g["area_filling"]])
 
         def less_listed(scores: Value) -> Value:
             return scores.put(listed, g.full(listed.size(), BARRED), add=True)
 
         def less_kinds(scores: Value) -> Value:
-            return less_listed(scores + by_kind.op("GatherElements", g["item_kind"]))
+            return less_listed(scores + by_kind.op("GatherElements", g["area_kind"]))
 
         return self._with_radius(
             lambda outside: less_kinds(scores + outside.real() * BARRED),
@@ -106,7 +106,7 @@ class Asked:
 
     def eligible(self) -> Value:
         """[items]"""
-        return self.barring(self.g.full(item_count(self.g), 0)).equals(0)
+        return self.barring(self.g.full(self.g["area_item"].size(), 0)).at(self.g["item_place"]).equals(0)
 
     def failures(self) -> Value:
         """[limits, items], in the order of `LIMITS`."""
@@ -115,7 +115,7 @@ class Asked:
         masks = {
             **{name: kinds[g["item_kind"]] for name, kinds in self._barred_kinds.items()},
             **{name: none.put(items, g.full(items.size(), True, bool)) for name, items in self._barred_items.items()},
-            "radius": self._with_radius(lambda outside: outside, lambda: none),
+            "radius": self._with_radius(lambda outside: outside.at(g["item_place"]), lambda: none),
         }
         # Nothing else is known of a hidden item.
         return g.stack([masks[name] if name == "hidden" else masks[name] & ~masks["hidden"] for name in LIMITS])

@@ -93,11 +93,15 @@ class _Pool:
 def shortlist(asked: Asked, rough: Rough) -> Value:
     """The eligible items of the highest rough score."""
     scores, slope, floor = asked.barring(rough.scores), rough.slope, BARRED / 2
-    if slope is None:
+
+    def unplaced() -> Value:
         return scores.top_above(SHORTLIST, floor)
-    return asked.g.when(
-        slope < 0, lambda: asked.areas.top(scores, slope, SHORTLIST, floor), lambda: scores.top_above(SHORTLIST, floor)
-    )
+
+    if slope is None:
+        places = unplaced()
+    else:
+        places = asked.g.when(slope < 0, lambda: asked.areas.top(scores, slope, SHORTLIST, floor), unplaced)
+    return asked.g["area_item"][places].whole()
 
 
 def rank(g: Builder, scorer: Scorer) -> dict[str, Value]:

@@ -117,11 +117,11 @@ def _staging_graphs(shipped: Mapping[str, Array], scorer: Scorer, rating_scale: 
     def load(g: Builder) -> dict[str, Value]:
         points = in_space(g["item_lat"], g["item_lon"])
         tables = load_table(g, "neighbour") | load_table(g, "partner") | load_table(g, "topic")
-        return {"item_point": points, **load_areas(g, points), **tables, **scorer.load(g)}
+        return g.define({"item_point": points, **load_areas(g, points), **tables}) | scorer.load(g)
 
     def fold_in(g: Builder) -> dict[str, Value]:
         own = Own.of(g, rating_scale)
-        return own.common_state() | scorer.fold_in(g, own)
+        return g.define(own.common_state()) | scorer.fold_in(g, own)
 
     graphs = _graph("load", load, shipped)
     loaded = Graph(graphs["load.onnx"].tobytes())(shipped)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from pocketrec_server.learning.export.areas import by_area
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.extension import Export
 from pocketrec_server.learning.export.history import Own
@@ -19,7 +20,7 @@ from pocketrec_shared.runtime import Array
 class Rough:
     """What picks the shortlist: `scores + slope * log(distance^2)`."""
 
-    #: [items]
+    #: In the order of `by_area`.
     scores: Value
     #: Below 0 where distance counts, and otherwise 0.
     slope: Value | None = None
@@ -92,4 +93,4 @@ class PlainScorer:
             parts = own.new_axis() * (asked.g["tilt"] * np.equal(CRITERIA, self._criterion))
             return Scored(parts, lambda rows: {"reasons": ((own[rows] > 0).whole() - 1).new_axis()}, items < 0)
 
-        return Rough(scores), score
+        return Rough(by_area(asked.g, scores)), score

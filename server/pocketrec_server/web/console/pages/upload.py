@@ -44,9 +44,7 @@ def decide(token: str) -> ResponseReturnValue:
 
     path, filename = _folder() / token, field("filename")
     if not (token.isalnum() and path.is_file()):
-        abort(
-            404, "That upload was imported, has expired, or went with an erasure. Upload the file again."
-        )
+        abort(404, "That upload was imported, has expired, or went with an erasure. Upload the file again.")
     options = ReadOptions(
         timezone=field("timezone") or None,
         encoding=field("encoding") or None,
