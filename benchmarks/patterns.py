@@ -1,15 +1,14 @@
 """The miners beside pyfim's FP-growth and PAMI's EFIM, on one thread. Each pair of answers must be equal.
 
-    python -m benchmarks.patterns FOLDER
-
-FOLDER has chess.txt, retail.dat, chess_utility_spmf.txt and foodmart_utility.txt, from the SPMF and FIMI collections.
+The files are from the SPMF and FIMI collections.
 """
 
-import argparse
 import contextlib
 import io
 import os
-import time
+import statistics
+import tempfile
+from functools import partial
 from pathlib import Path
 
 os.environ["POLARS_MAX_THREADS"] = "1"
@@ -17,22 +16,29 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 import fim
 from PAMI.highUtilityPattern.basic.EFIM import EFIM
 
+from benchmarks.figures import Figure, find, medians_s, whole_process
 from pocketrec_server.importing.spmf import read_spmf
 from pocketrec_server.learning.patterns.frequent import frequent_itemsets
 from pocketrec_server.learning.patterns.utility import top_utility_itemsets
-from pocketrec_shared.cli.tables import echo_table
+from tests.support.server_cli import Operator
 
 FREQUENT = (("chess.txt", 1918), ("chess.txt", 1598), ("retail.dat", 89), ("retail.dat", 9))
 UTILITY = (("foodmart_utility.txt", 100), ("foodmart_utility.txt", 1000), ("chess_utility_spmf.txt", 100))
 
 
-def best_of(repeats, work):
-    seconds = []
-    for _ in range(repeats):
-        started = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - started)
-    return min(seconds), result
+def figures(folders):
+    for name, support in FREQUENT:
+        yield from frequent(find(folders, name), support)
+    for name, k in UTILITY:
+        yield utility(find(folders, name), k)
+    del os.environ["POLARS_MAX_THREADS"]
+    with tempfile.TemporaryDirectory() as scratch:
+        server = Operator(Path(scratch))
+        for miner, option, cases in ("frequent", "--min-support", FREQUENT), ("utility", "-k", UTILITY):
+            for name, amount in cases:
+                command = server.command("mine", miner, find(folders, name), option, amount)
+                seconds = statistics.median(whole_process(*command)[0] for _ in range(3))
+                yield Figure(f"`mine {miner} {name} {option} {amount}`", seconds, "s")
 
 
 def by_name(found, names):
@@ -44,16 +50,17 @@ def frequent(path, support):
     text = path.read_text()
     baskets, names = read_spmf(text, with_utilities=False)
     lists = [[int(word) for word in line.split()] for line in text.splitlines() if line.strip()]
-    ours, found = best_of(5, lambda: frequent_itemsets(baskets, support))
-    peer, theirs = min(
-        (best_of(3, lambda algo=algo: fim.fpgrowth(lists, supp=-support, algo=algo)) for algo in "sc"),
-        key=lambda timed: timed[0],
-    )
-    counting = min(best_of(3, lambda a=a: fim.fpgrowth(lists, supp=-support, algo=a, report="#"))[0] for a in "sc")
+    ours, peer = partial(frequent_itemsets, baskets, support), partial(fim.fpgrowth, lists, supp=-support)
+    found = ours()
     # pyfim leaves out itemsets that are in every basket.
-    expected = {frozenset(map(str, items)): count for items, count in theirs}
+    expected = {frozenset(map(str, items)): count for items, count in peer()}
     assert {items: n for items, n in by_name(found, names).items() if n < len(baskets)} == expected
-    return path.name, support, len(found), f"{ours:.3f}", f"{peer:.3f}", f"{peer / ours:.1f}", f"{counting / ours:.1f}"
+    del expected
+    variants = [partial(peer, algo=algo, report=report) for report in "a#" for algo in "sc"]
+    ours_ms, *theirs_ms = (1000 * seconds for seconds in medians_s(3, ours, *variants))
+    work = f"FP-growth, {path.name} at {support:,} ({len(found):,} itemsets)"
+    yield Figure(work, ours_ms, "ms", "pyfim", min(theirs_ms[:2]), faster=2)
+    yield Figure(work, ours_ms, "ms", "pyfim, only counting", min(theirs_ms[2:]))
 
 
 def utility(path, k):
@@ -63,25 +70,11 @@ def utility(path, k):
         baskets, names = read_spmf(path.read_text(), with_utilities=True)
         return top_utility_itemsets(baskets, k), names
 
-    def efim():
-        miner = EFIM(str(path), int(found.value[-1]), " ")
-        with contextlib.redirect_stdout(io.StringIO()):
-            miner.mine()
-        return miner.getPatterns()
-
-    ours, (found, names) = best_of(3, mine)
-    peer, theirs = best_of(1, efim)
+    found, names = mine()
+    miner = EFIM(str(path), int(found.value[-1]), " ")
+    with contextlib.redirect_stdout(io.StringIO()):
+        (theirs_s,), (ours_s,) = medians_s(1, miner.mine), medians_s(5, mine)
+    theirs = miner.getPatterns()
     assert by_name(found, names).items() <= {frozenset(key.split()): int(v) for key, v in theirs.items()}.items()
     assert sum(int(value) > found.value[-1] for value in theirs.values()) == (found.value > found.value[-1]).sum()
-    return path.name, k, f"{ours:.3f}", f"{peer:.3f}", f"{peer / ours:.1f}"
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    echo_table(
-        ["data", "support", "itemsets", "PocketRec s", "pyfim s", "ratio", "ratio, pyfim counting only"],
-        [frequent(folder / name, support) for name, support in FREQUENT],
-    )
-    echo_table(["data", "k", "PocketRec s", "EFIM s", "ratio"], [utility(folder / name, k) for name, k in UTILITY])
+    return Figure(f"top {k:,} by utility, {path.name}", 1000 * ours_s, "ms", "EFIM", 1000 * theirs_s, faster=10)

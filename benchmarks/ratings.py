@@ -1,15 +1,13 @@
-"""The default rating predictor beside myFM, on one thread.
+"""The default rating predictor beside myFM, on one thread. Then `predict` and `evaluate`, as users call them.
 
-    python -m benchmarks.ratings FOLDER...
-
-A FOLDER has events.csv to learn from, queries.csv with their ratings in answers.csv, and any items.csv and trust.csv.
-myFM gets the ids, who rated what, trust, tags, the context and the day, and the better of two ranks on the answers.
-"To its RMSE" is the shortest of PocketRec's runs of 20, 40, 80... sweeps that is as accurate.
+A task's folder has events.csv to learn from, queries.csv with their ratings in answers.csv, and any items.csv and
+trust.csv. myFM gets the ids, who rated what, trust, tags, the context and the day.
 """
 
-import argparse
+import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import myfm
@@ -18,13 +16,33 @@ import polars as pl
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from benchmarks.figures import Figure, find, medians_s, whole_process
+from pocketrec_server.evaluation import evaluate
 from pocketrec_server.importing.datasets import read_split
 from pocketrec_server.learning.dataset import NO_TIME
 from pocketrec_server.learning.models.base import Cases
 from pocketrec_server.learning.ratings.model import BayesianRatings
 from pocketrec_server.learning.ratings.observed import incidence
 from pocketrec_server.learning.ratings.sampler import Effort
-from pocketrec_shared.cli.tables import echo_table
+from tests.support.server_cli import Operator
+
+EVALUATIONS = {
+    "depaul": ("default", "als"),
+    "ml100k": ("mf", "svdpp", "als", "user-knn", "item-knn"),
+    "lastfm": ("als", "item-knn"),
+    "jester": ("mf",),
+}
+
+
+def figures(folders):
+    with threadpool_limits(1):
+        for name in "depaul", "filmtrust", "ml100k":
+            yield from beside_myfm(name, read_task(find(folders, name)))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in "ml100k", "jester":
+            yield predicting(find(folders, name), Operator(Path(scratch) / name))
+        for name, models in EVALUATIONS.items():
+            yield from evaluating(find(folders, name), models, Operator(Path(scratch) / "evaluate"))
 
 
 def read_task(folder):
@@ -48,6 +66,7 @@ def pocketrec(data, n_train, effort=None):
 
 
 def peer(data, n_train, rank):
+    """myFM's RMSE, and the seconds of its fit."""
     events, n_users, n_items = data.events, len(data.users), len(data.items)
     train, test = events.take(slice(n_train)), events.take(slice(n_train, None))
 
@@ -89,21 +108,31 @@ def peer(data, n_train, rank):
     return rmse(guesses, test), seconds
 
 
-def compare(folder):
-    task = read_task(folder)
+def beside_myfm(name, task):
+    """For each of myFM's ranks, the shortest run of 20, 40, 80... sweeps as accurate. The worse ratio counts."""
     rank = Effort.for_size(task[1]).rank
     pocketrec(*task, Effort(4, rank))  # Loads the compiled loops.
-    error, seconds = pocketrec(*task)
-    peer_error, peer_seconds = min(peer(*task, rank) for rank in (10, 32))
-    runs = (pocketrec(*task, Effort(sweeps, rank)) for sweeps in (20, 40, 80, 160, 320))
-    enough = next((seconds for error, seconds in runs if error <= peer_error), np.inf)
-    figures = f"{error:.4f}", f"{seconds:.2f}", f"{peer_error:.4f}", f"{peer_seconds:.2f}", f"{enough:.2f}"
-    return folder.name, *figures, f"{peer_seconds / enough:.1f}"
+    default_error, default_s = pocketrec(*task)
+    races = []
+    for goal, theirs_s in (peer(*task, peer_rank) for peer_rank in (10, 32)):
+        assert default_error <= goal, f"myFM is more accurate on {name}"
+        runs = (pocketrec(*task, Effort(sweeps, rank)) for sweeps in (20, 40, 80, 160))
+        ours_s = next((seconds for error, seconds in runs if error <= goal), default_s)
+        races.append(Figure(f"bayes to RMSE {goal:.4f}, {name}", ours_s, "s", "myFM", theirs_s, faster=3))
+    yield min(races, key=lambda race: race.theirs / race.ours)
+    yield Figure(f"bayes as it ships, RMSE {default_error:.4f}, {name}", default_s, "s")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folders", type=Path, nargs="+")
-    with threadpool_limits(1):
-        rows = [compare(folder) for folder in parser.parse_args().folders]
-    echo_table(["data", "RMSE", "fit s", "myFM RMSE", "myFM fit s", "to its RMSE s", "ratio"], rows)
+def predicting(folder, server):
+    server("import", "events", folder / "events.csv")
+    server("train", "--model", "popularity")  # It ships with the default rating predictor, and is quick to make.
+    seconds, _ = whole_process(*server.command("predict", folder / "queries.csv"))
+    return Figure(f"`predict`, {len(pl.read_csv(folder / 'queries.csv')):,} rows of {folder.name}", seconds, "s")
+
+
+def evaluating(folder, models, server):
+    """The default split, with the baselines. The call in Python comes second, when the loops are compiled."""
+    events, work = folder / "events.csv", f"{', '.join(models)} on {folder.name}"
+    command = server.command("evaluate", events, *(f"--model={model}" for model in models))
+    yield Figure(f"`evaluate`, {work}", whole_process(*command)[0], "s")
+    yield Figure(f"evaluate(), {work}", *medians_s(1, partial(evaluate, events, models)), "s")

@@ -163,9 +163,12 @@ def _joined(sets: Itemsets, names: pl.Series, rows: Array) -> pl.Series:
     sizes = sets.start[rows + 1] - sets.start[rows]
     ends = np.cumsum(sizes)
     entries = np.arange(sizes.sum()) + np.repeat(sets.start[rows] - ends + sizes, sizes)
-    spelled = pl.DataFrame({"row": np.repeat(np.arange(len(rows)), sizes), "items": names[sets.item[entries]]})
-    grouped = spelled.set_sorted("row").group_by("row", maintain_order=True).agg("items")
-    return grouped.select(as_text(pl.col("items").list.join(" "))).to_series()
+    words = names[sets.item[entries]]
+    # Cutting up one long text takes a third of the time of joining many short ones.
+    edges = np.append(0, np.cumsum(words.str.len_bytes().to_numpy() + 1, dtype=np.int64))[np.append(0, ends)]
+    text = pl.lit(words.str.join(" ").cast(pl.Binary))
+    cut = text.bin.slice(pl.Series(edges[:-1]), pl.Series(np.diff(edges) - 1)).cast(pl.String)
+    return pl.select(items=cut).select(as_text(pl.col("items"))).to_series()
 
 
 def _write(n_rows: int, columns_of: Callable[[Array], dict[str, Any]]) -> None:

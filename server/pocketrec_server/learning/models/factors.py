@@ -19,6 +19,8 @@ class DescentSettings(Settings):
     epochs: int = 100
     learning_rate: float = 0.01
     penalty: float = 0.1
+    #: Of the users' and items' first vectors. A smaller one takes more epochs, and can end in a better fit.
+    deviation: float = INITIAL_DEVIATION
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Side:
     bias: Array
 
     @classmethod
-    def random(cls, met: Array, factors: int, rng: np.random.Generator) -> "Side":
-        vectors = rng.standard_normal((len(met), factors), np.float32) * INITIAL_DEVIATION * met[:, None]
+    def random(cls, met: Array, factors: int, rng: np.random.Generator, deviation: float = INITIAL_DEVIATION) -> "Side":
+        vectors = rng.standard_normal((len(met), factors), np.float32) * deviation * met[:, None]
         return cls(padded(vectors), np.zeros(len(met), np.float32))
 
 

@@ -13,6 +13,8 @@ from pocketrec_shared.errors import TrainingError
 
 #: For each choice, how many random items a rating model is told were not chosen.
 UNCHOSEN = 3
+#: So many outgrow the cache. Sorting them by random keys is then quicker than swapping them.
+_MANY_ROWS = 2**19
 
 
 def is_rated(events: Events) -> bool:
@@ -98,6 +100,15 @@ def shares(matrix: sparse.csr_array) -> sparse.csr_array:
     return scaled_rows(matrix, matrix.sum(axis=1))
 
 
+def _shuffle(rows: Array, rng: np.random.Generator) -> None:
+    if len(rows) < _MANY_ROWS:
+        rng.shuffle(rows)
+    else:
+        rows |= rng.integers(2**31, size=len(rows)) << 32
+        rows.sort()
+        rows &= 2**32 - 1
+
+
 @dataclass(frozen=True)
 class Targets:
     """What a rating model is fitted to, in random order: `rating = mean + unit * value`.
@@ -124,7 +135,7 @@ class Targets:
         if not len(rows):
             raise TrainingError("this model needs events of named users, and the data has none")
         if rated:
-            rng.shuffle(rows)
+            _shuffle(rows, rng)
             value, drawn = events.rating.take(rows), np.zeros(len(rows), bool)
         else:
             chosen, observed = is_choice(events), len(rows)

@@ -100,6 +100,21 @@ def total(_: Any, value: Any) -> Any:
     return types.float32(value), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, table: Any, row: Any) -> Any:
+    """Asks for the start of a row of any matrix, and does not wait for it. A row that is not there does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(table)(context, builder, arguments[0])
+        cell = cgutils.get_item_pointer(context, builder, table, array, [arguments[1], arguments[1].type(0)])
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # To read, into every cache, as data.
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(hint.type for hint in hints)])
+        ask = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(ask, [builder.bitcast(cell, cgutils.voidptr_t), *hints])
+
+    return types.void(table, types.intp), emit
+
+
 def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
     def result(left: Any, right: Any) -> _Lanes | None:
         return right if isinstance(right, _Lanes) and (left == right or isinstance(left, types.Float)) else None

@@ -35,7 +35,7 @@ class Descent:
         model.met_users |= np.diff(self.terms.indptr) > 0
         self.starts = np.searchsorted(targets.user, np.arange(len(model.met_users) + 1))
         self.users, self.items, self.y = (
-            Side.random(met, model.settings.factors, self.rng)
+            Side.random(met, model.settings.factors, self.rng, model.settings.deviation)
             for met in (model.met_users, model.met_items, self.terms.sum(axis=0) > 0)
         )
         self.width = width_of(self.items.vectors)

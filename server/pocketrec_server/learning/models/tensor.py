@@ -64,7 +64,9 @@ class TensorModel(FactorModel):
         sizes = [len(labels) for labels in data.context.values()] if "context" in self.signals else []
         context = data.events.context.take(targets.event, axis=0) if sizes else np.empty((len(values), 0), np.int32)
         self.modes = Modes.of(context, sizes)
-        users, items = (Side.random(met, settings.factors, rng) for met in (self.met_users, self.met_items))
+        users, items = (
+            Side.random(met, settings.factors, rng, settings.deviation) for met in (self.met_users, self.met_items)
+        )
         contexts = self.begin(self.modes.rows(context), rng)
         tables = users.vectors, items.vectors, self.context.vectors, users.bias, items.bias, self.context.bias
         rate = settings.learning_rate

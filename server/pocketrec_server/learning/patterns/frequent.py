@@ -7,7 +7,7 @@ itemsets found below it. That covers the single-path case, and makes an answer t
 import numpy as np
 from numba import njit
 
-from pocketrec_server.learning.dataset import Array
+from pocketrec_server.learning.dataset import Array, pair_keys
 from pocketrec_server.learning.patterns.baskets import Baskets
 from pocketrec_server.learning.patterns.itemsets import MAX_PATTERNS, Itemsets, MiningError, with_room
 from pocketrec_server.learning.patterns.prefix_tree import drop_uncounted, insert, prefix_paths
@@ -39,8 +39,7 @@ def _ranked(baskets: Baskets, order: Array) -> tuple[Array, Array]:
     """The baskets with item `order[r]` renamed `r`, in ascending order. Other items come last, under one name."""
     rank = np.full(baskets.n_items, len(order))
     rank[order] = np.arange(len(order))
-    keys = np.repeat(np.arange(len(baskets)) << 32, np.diff(baskets.start))
-    keys += rank[baskets.item]
+    keys = pair_keys(baskets.basket_of_entry(), rank.take(baskets.item))
     keys.sort()
     return baskets.start.astype(np.uint32), keys.astype(np.uint32)
 

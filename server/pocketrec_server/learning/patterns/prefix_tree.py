@@ -7,12 +7,15 @@ import numpy as np
 from numba import njit
 
 from pocketrec_server.learning.dataset import Array
+from pocketrec_server.learning.models.lanes import prefetch
 from pocketrec_server.learning.patterns.itemsets import SCRAMBLER
 
 # Columns of a node. Node 0 is the root of every tree.
 _ITEM, _PARENT, _COUNT = range(3)
 #: Paths share an item's nodes only if it is in one path of so many. A rarer one would seldom repay the search.
 _SHARED_ONE_IN = 8
+#: A path's own nodes lie just before its end. These are in the three lines of the cache before that one's.
+_NODES_BACK = 5, 10, 15
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
@@ -89,6 +92,8 @@ def prefix_paths(nodes: Array, ends: Array, start: Array, item: Array, weight: A
     for path in range(len(ends)):
         # In a loop of their own, these reads from all over memory overlap.
         start[path], weight[path] = nodes[ends[path, 0], _PARENT], nodes[ends[path, 0], _COUNT]
+        for back in _NODES_BACK:
+            prefetch(nodes, ends[path, 0] - back)
     n_met, free = 0, len(item)
     start[len(ends)] = free
     for path in range(len(ends) - 1, -1, -1):
