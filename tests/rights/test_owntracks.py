@@ -154,6 +154,15 @@ def test_no_field_can_make_the_app_drop_or_repeat_a_message(phone, kind, fields)
     phone.at(CAFE, 0, _type=kind, **fields)
 
 
+@pytest.mark.parametrize("fault", [database.ConflictError, database.DamagedError])
+def test_every_kind_of_fault_in_the_database_makes_the_app_keep_its_point(phone, monkeypatch, fault):
+    def fail(*_, **__):
+        raise fault("the database failed")
+
+    monkeypatch.setattr(database.Store, "_transaction", fail)
+    assert phone.client.post("/owntracks", auth=phone.login).status_code == 503
+
+
 @pytest.mark.own_engines
 def test_a_passing_fault_gets_503_and_only_a_wrong_or_revoked_login_401(phone, server, monkeypatch):
     device, password = phone.login

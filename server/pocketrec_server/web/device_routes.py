@@ -45,7 +45,8 @@ def release_routes(store: Store) -> Blueprint:
 def answer_errors_in_json(app: Flask) -> None:
     @app.errorhandler(PocketRecError)
     def named_error(error: PocketRecError) -> tuple[Json, int]:
-        return {"error": str(error)}, _STATUS_OF_ERROR.get(type(error), HTTPStatus.BAD_REQUEST)
+        statuses = (status for kind, status in _STATUS_OF_ERROR.items() if isinstance(error, kind))
+        return {"error": str(error)}, next(statuses, HTTPStatus.BAD_REQUEST)
 
     @app.errorhandler(HTTPException)
     def http_error(error: HTTPException) -> tuple[Json, int]:
