@@ -138,6 +138,20 @@ def test_app_usage_passes_over_reports_of_another_shape(admin):
     assert admin.get("/devices/d").status_code == 200
 
 
+def test_devices_are_found_by_words_in_any_order_and_case(admin):
+    admin.server.rows("INSERT INTO devices (id, name, enrolled_s) VALUES ('a', 'Entrée École', 0), ('b', 'Lobby', 0)")
+    found = words(admin.get("/devices", q="école entr"))
+    assert "Entrée École" in found and "Lobby" not in found
+
+
+def test_trust_that_was_accepted_shows_as_shared(admin):
+    admin.server.load("trust", "user,trusted\nann,bob")
+    admin.server.rows("UPDATE trust SET imported = false")
+    assert all("not shared" in admin.get(f"/people/{number}").text for number in (1, 2))
+    admin.server.rows("UPDATE trust SET accepted = true")
+    assert not any("not shared" in admin.get(f"/people/{number}").text for number in (1, 2))
+
+
 def test_each_kind_of_invitation(admin):
     assert "whose device" in admin.post("/invite", kind="agent").text
     assert "public address" in words(admin.post("/invite", kind="phone", user="ann"))

@@ -26,7 +26,6 @@ class Deltas:
             return self._made(old, new)
 
     def _make(self, old: str, new: str) -> bytes | None:
-
         with self._store.read() as connection:
             before, after = (releases.shipped_part(connection, digest, None) or b"" for digest in (old, new))
         try:

@@ -8,6 +8,7 @@ from sqlalchemy import Row, func, select
 from pocketrec_server.store.database import Connection
 from pocketrec_server.store.schema import devices, events, items, trust, users
 from pocketrec_server.store.searching import has_words
+from pocketrec_server.store.trust import SHARED
 
 
 def find_people(connection: Connection, text: str, offset: int, limit: int) -> Sequence[Row[Any]]:
@@ -42,11 +43,10 @@ def history(connection: Connection, user_id: int, offset: int, limit: int) -> Se
 def trust_edges(connection: Connection, user_id: int, *, outgoing: bool, limit: int) -> Sequence[Row[Any]]:
     """With the other person's `other_id` and `name`, and whether the edge is `shared`."""
     own, other = (trust.c.user_id, trust.c.trusted_id) if outgoing else (trust.c.trusted_id, trust.c.user_id)
-    trusted = users.alias()
-    shared = func.coalesce(trusted.c.shares, trust.c.imported).label("shared")
-    query = select(trust, other.label("other_id"), users.c.name, shared).join_from(trust, users, users.c.id == other)
-    query = query.join(trusted, trusted.c.id == trust.c.trusted_id).where(own == user_id)
-    return connection.execute(query.order_by(users.c.name).limit(limit)).all()
+    shown = users.alias()
+    query = select(trust, other.label("other_id"), shown.c.name, SHARED.label("shared")).where(own == user_id)
+    query = query.join_from(trust, shown, shown.c.id == other).join(users, users.c.id == trust.c.trusted_id)
+    return connection.execute(query.order_by(shown.c.name).limit(limit)).all()
 
 
 def devices_of(connection: Connection, user_id: int) -> Sequence[Row[Any]]:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, func, or_, select
 from pocketrec_server.store.database import Connection
 from pocketrec_server.store.devices import DEVICES, ONLINE_WITHIN_S, Device
 from pocketrec_server.store.schema import devices, users
+from pocketrec_server.store.searching import has_words
 
 Only = Literal["online", "offline", "attention", "revoked"]
 _ACTIVE = devices.c.revoked_s.is_(None)
@@ -31,9 +32,7 @@ def device_page(
         conditions.append(kinds[only])
     if group:
         conditions.append(devices.c.group == group)
-    if words := search.strip():
-        columns = devices.c.id, devices.c.name, devices.c.group, users.c.name
-        conditions.append(or_(*(column.icontains(words, autoescape=True) for column in columns)))
+    conditions.append(has_words(search, devices.c.id, devices.c.name, devices.c.group, users.c.name))
     matching = DEVICES.where(*conditions).order_by(None)
     page = matching.order_by(func.lower(devices.c.name).nulls_last(), devices.c.id).limit(limit).offset(offset)
     total = connection.execute(matching.with_only_columns(func.count())).scalar_one()

@@ -1,13 +1,12 @@
 """The figures on the console's first page."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, Table, func, literal_column, select
 
 from pocketrec_server.store import schema
 from pocketrec_server.store.database import Connection
-from pocketrec_server.store.devices import ONLINE_WITHIN_S
+from pocketrec_server.store.devices import DEVICES, ONLINE_WITHIN_S, Device
 from pocketrec_server.store.events import DAY_S
 
 
@@ -25,18 +24,6 @@ class Counts:
     #: Those that report the current model.
     current_devices: int
     quarantined: int
-
-
-@dataclass(frozen=True)
-class DeviceLine:
-    id: str
-    name: str | None
-    user: str | None
-    last_seen_s: int | None
-    running_model: str | None
-    #: Whatever the device sent.
-    status: Any
-    user_id: int | None
 
 
 def counts(connection: Connection, now_s: int, model_digest: str | None) -> Counts:
@@ -67,10 +54,8 @@ def events_by_day(connection: Connection) -> dict[int, int]:
     return dict(connection.execute(query).tuples().all())
 
 
-def latest_devices(connection: Connection, limit: int) -> list[DeviceLine]:
+def latest_devices(connection: Connection, limit: int) -> list[Device]:
     device = schema.devices.c
-    query = select(device.id, device.name, schema.users.c.name.label("user"), device.user_id)
-    query = query.add_columns(device.last_seen_s, device.running_model, device.status)
-    query = query.select_from(schema.devices.outerjoin(schema.users)).where(device.revoked_s.is_(None))
+    query = DEVICES.where(device.revoked_s.is_(None)).order_by(None)
     query = query.order_by(device.last_seen_s.desc().nulls_last(), device.id).limit(limit)
-    return [DeviceLine(**row) for row in connection.execute(query).mappings()]
+    return [Device(**row) for row in connection.execute(query).mappings()]

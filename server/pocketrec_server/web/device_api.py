@@ -42,9 +42,9 @@ def create_device_app(store: Store, authority: Authority) -> Flask:
     @app.post("/v1/enrol")
     def enrolment() -> Json:
         try:
-            asked = request.get_json()
+            asked = posted()
             secret, certificate_request = bytes.fromhex(asked["secret"]), str(asked["request"])
-        except (LookupError, RecursionError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError) as error:
             raise ProtocolError("enrolment takes a JSON object with `secret` and `request`") from error
         device = enrol(store, authority, secret, certificate_request, int(time.time()))
         joined: Json = {"device": device.id, "user": device.user, "certificate": device.certificate}

@@ -11,6 +11,7 @@ from flask import Blueprint, Response, jsonify, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 
+from pocketrec_server.owntracks.arrival import receive
 from pocketrec_server.store.database import Store
 from pocketrec_shared.sync.errors import RefusedError
 
@@ -21,8 +22,6 @@ def owntracks_routes(store: Store, clock: Callable[[], float]) -> Blueprint:
 
     @routes.post("/owntracks")
     def message() -> Response:
-        from pocketrec_server.owntracks.arrival import receive  # It brings NumPy, which most servers need not hold.
-
         login = request.authorization
         if login is None or login.type != "basic":
             raise RefusedError("this needs the user name and the password of an OwnTracks device")
