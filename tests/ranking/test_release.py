@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from pocketrec_server.learning.dataset import Item
-from pocketrec_server.learning.sparse import top_products
+from pocketrec_server.learning.sparse import top_entries, top_products
 from pocketrec_shared.errors import ReleaseError
 from pocketrec_shared.ranking.query import Query
 from pocketrec_shared.release.part import Part
@@ -92,3 +92,5 @@ def test_top_products_equal_the_dense_product(seed, k, min_terms):
     dense = np.maximum(left @ right, 0) * ((left != 0).astype(int) @ (right != 0) >= min_terms)
     np.put_along_axis(dense, np.argsort(-dense, axis=1, kind="stable")[:, k:], 0, axis=1)
     assert (top_products(sparse.csr_array(left), sparse.csr_array(right), k, min_terms).toarray() == dense).all()
+    if min_terms == 1:
+        assert (top_entries(sparse.csr_array(left @ right), k).toarray() == dense).all()

@@ -123,7 +123,7 @@ def _judge(store: Store, gate: Gate, taken: _Snapshot, settings: TrainSettings, 
     assert running is not None
     candidate = train(gate.rest, settings, lambda step, share: progress(f"a candidate: {step}", 0.8 * share))
     progress("comparing the candidate with the running release", 0.8)
-    catalogue = build_catalogue(gate.rest, 0)
+    catalogue = build_catalogue(gate.rest, None)
     with store.read() as connection:
 
         def stored_profile(user: int) -> Part | None:

@@ -16,6 +16,8 @@ from pocketrec_shared.context import BUILT_IN, context_token
 
 NEIGHBOURS = 48
 PARTNERS = 24
+#: A cosine keeps five binary digits. That ranks as well as all of them, and compresses to a fifth.
+_COSINE_STEPS = 32
 
 
 class Crowd:
@@ -80,7 +82,9 @@ class Crowd:
     @cached_property
     def neighbours(self) -> sparse.csr_array:
         choosers = sampled_rows(sampled_rows(self.common_affinity).sqrt().T.tocsr())
-        return cosine_neighbours(choosers, NEIGHBOURS, MIN_CONTRIBUTORS)
+        cosines = cosine_neighbours(choosers, NEIGHBOURS, MIN_CONTRIBUTORS)
+        fraction, exponent = np.frexp(cosines.data)
+        return with_values(cosines, np.ldexp(np.round(fraction * _COSINE_STEPS) / _COSINE_STEPS, exponent))
 
     @cached_property
     def arrays(self) -> dict[str, Array]:

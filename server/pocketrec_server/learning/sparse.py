@@ -1,14 +1,12 @@
 """Sparse products that keep only each row's best entries, so that no square matrix is ever dense."""
 
-import numba
 import numpy as np
 from scipy import sparse
 
-from pocketrec_server.learning.dataset import Array
+from pocketrec_server.learning.dataset import Array, pair_keys
 
 #: Longer rows are sampled when neighbours are sought, which keeps the work linear in the number of events.
 MAX_ROW = 1000
-_LAST_COLUMN = 2**31 - 1
 
 
 def matrix(rows: Array, columns: Array, values: Array | float, shape: tuple[int, int]) -> sparse.csr_array:
@@ -37,8 +35,15 @@ def unit_rows(rows: sparse.csr_array) -> sparse.csr_array:
 
 
 def top_entries(rows: sparse.csr_array, k: int) -> sparse.csr_array:
-    """Each row's `k` largest positive entries."""
-    return top_products(rows, sparse.eye_array(rows.shape[1], dtype=np.float32, format="csr"), k)
+    """Each row's `k` largest positive entries. Of equal ones the lower column wins."""
+    rows = with_values(rows, np.maximum(rows.data, 0))
+    rows.sort_indices()
+    row = row_of_entry(rows)
+    # Positive floats are in the order of their bits.
+    order = np.argsort(pair_keys(row, -rows.data.view(np.int32)), kind="stable")
+    rows.data[order[np.arange(rows.nnz) - rows.indptr[row] >= k]] = 0
+    rows.eliminate_zeros()
+    return rows
 
 
 def sampled_rows(rows: sparse.csr_array, most: int = MAX_ROW) -> sparse.csr_array:
@@ -63,6 +68,8 @@ def top_products(
 
     Of equal entries the lower column wins.
     """
+    from pocketrec_server.learning.products import fill_top_products  # A catalogue is built without numba.
+
     operands = [
         array
         for side in (left, right)
@@ -73,62 +80,8 @@ def top_products(
     # Pages that are never written cost no memory.
     start, columns, values = np.zeros(height + 1, np.int64), np.empty(height * k, np.int32), np.empty(height * k, "f")
     scratch = np.zeros(width, "f"), np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(width, np.int64)
-    _top_products(*operands, k, min_terms, skip_diagonal, *scratch, start, columns, values)
+    fill_top_products(*operands, k, min_terms, skip_diagonal, *scratch, start, columns, values)
     start = start.astype(np.int32 if start[-1] < 2**31 else np.int64)  # SciPy would widen the columns to match.
     result = sparse.csr_array((values[: start[-1]], columns[: start[-1]], start), shape=(height, width))
     result.sort_indices()
     return result
-
-
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _top_products(
-    left_start: Array,
-    left_column: Array,
-    left_value: Array,
-    right_start: Array,
-    right_column: Array,
-    right_value: Array,
-    k: int,
-    min_terms: int,
-    skip_diagonal: bool,
-    total: Array,
-    terms: Array,
-    touched: Array,
-    keys: Array,
-    start: Array,
-    columns: Array,
-    values: Array,
-) -> None:
-    for row in range(len(left_start) - 1):
-        found = 0
-        for entry in range(left_start[row], left_start[row + 1]):
-            inner, weight = left_column[entry], left_value[entry]
-            for other in range(right_start[inner], right_start[inner + 1]):
-                column = right_column[other]
-                touched[found] = column
-                found += terms[column] == 0
-                terms[column] += 1
-                total[column] += weight * right_value[other]
-        # Positive floats are in the order of their bits, so one whole number orders by value and then by column.
-        kept = 0
-        for place in range(found):
-            column = touched[place]
-            keys[kept] = (np.int64(np.float32(total[column]).view(np.int32)) << 32) + (_LAST_COLUMN - column)
-            kept += (total[column] > 0) & (terms[column] >= min_terms) & ((column != row) | (not skip_diagonal))
-            total[column], terms[column] = 0, 0
-        # Quickselect. It swaps whatever the comparison says, as a branch would be guessed wrong half the time.
-        low, high = 0, kept - 1
-        while low < k <= high:
-            middle = (low + high) // 2
-            pivot, keys[middle], edge = keys[middle], keys[high], low
-            for place in range(low, high):
-                key = keys[place]
-                keys[place], keys[edge] = keys[edge], key
-                edge += key > pivot
-            keys[high], keys[edge] = keys[edge], pivot
-            low, high = (edge + 1, high) if edge < k else (low, edge - 1)
-        first = start[row]
-        start[row + 1] = first + min(kept, k)
-        for place in range(start[row + 1] - first):
-            columns[first + place] = _LAST_COLUMN - (keys[place] & _LAST_COLUMN)
-            values[first + place] = np.int32(keys[place] >> 32).view(np.float32)

@@ -53,10 +53,11 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
     repeats = Repeats(allowed, {normal(name): flag for name, flag in settings.repeats_by_category.items()})
     # The matrices are small, and a sum must not depend on how many threads shared it.
     with threadpool_limits(1, "blas"):
+        catalogue = build_catalogue(dataset, None)
         scorer: Scorer
         if settings.model == "default":
             weights, quality = learn_weights(
-                dataset, repeats, settings.seed, within(progress, 0, 0.7), settings.without
+                dataset, catalogue, repeats, settings.seed, within(progress, 0, 0.7), settings.without
             )
             progress("fitting on everything", 0.7)
             crowd = Crowd(with_tags_as_views(dataset))
@@ -68,6 +69,6 @@ def train(dataset: Dataset, settings: TrainSettings, progress: Progress) -> Trai
         if predictor is None and np.isfinite(dataset.events.rating).any():
             predictor = export_predictor(dataset, settings.seed, within(progress, 0.8, 0.95))
         progress("writing the graphs", 0.95)
-        release = Release(crowd, build_catalogue(dataset, 0), scorer, repeats, predictor)
+        release = Release(crowd, catalogue, scorer, repeats, predictor)
     counts = {"users": len(dataset.users), "items": len(dataset.items), "events": len(dataset.events)}
     return Trained(release.model, {"model": settings.model, "repeats": allowed, **counts, **quality}, release.profile)

@@ -19,9 +19,12 @@ from pocketrec_server.learning.export.release import Release, Repeats
 from pocketrec_server.learning.export.value import Value
 from pocketrec_server.learning.progress import Progress, within
 from pocketrec_shared.ranking.ranker import Ranker
+from pocketrec_shared.release.part import Part
 
 #: With fewer held-out choices than this, the prior weights stay.
 _ENOUGH = 30
+#: A figure from fewer choices than this would be noise.
+_ENOUGH_TO_CHECK = 20
 _MOST_CHOICES = 20_000
 _ROUGH_CHOICES = 2000
 _CHECKED_CHOICES = 1000
@@ -30,7 +33,7 @@ _FACTOR_GRID = tuple(FactorSettings(*pair) for pair in ((1, 20), (3, 40), (6, 15
 
 
 def learn_weights(
-    dataset: Dataset, repeats: Repeats, seed: int, progress: Progress, without: Collection[str] = ()
+    dataset: Dataset, catalogue: Part, repeats: Repeats, seed: int, progress: Progress, without: Collection[str] = ()
 ) -> tuple[Weights, dict[str, float | None]]:
     """The weights, and their NDCG@10 on held-out choices that they were not fitted to.
 
@@ -41,7 +44,9 @@ def learn_weights(
         return weights, {"ndcg@10": None, "held_out_choices": 0}
     asked = holdout.choices[: _CHECKED_CHOICES + _MOST_CHOICES]
     checked, choices = np.split(asked, [min(_CHECKED_CHOICES, len(asked) // 10)])
-    crowd, catalogue, rng = Crowd(holdout.rest), build_catalogue(holdout.rest, 0), np.random.default_rng(seed)
+    crowd, rng = Crowd(holdout.rest), np.random.default_rng(seed)
+    if len(holdout.rest.tags) < len(dataset.tags):
+        catalogue = build_catalogue(holdout.rest, None)
     progress("choosing the factors' settings", 0.0)
     weights = replace(weights, factors=_factor_settings(crowd, dataset, choices, seed))
     progress("fitting on all but the held-out choices", 0.1)
@@ -62,9 +67,11 @@ def learn_weights(
     seen = observed(choices, True, 0.3, 0.8)
     progress("learning the criteria's weights", 0.8)
     weights = replace(weights, network=fit_network(seen, seed))
-    progress("checking them", 0.95)
-    release, ranker = trial(lambda g, scorer: {"listed": lists.rank(g, scorer)["line_item"]})
-    quality = _ndcg(ranker, holdout.cases(release, ranker, checked, varied=False))
+    quality = None
+    if len(checked) >= _ENOUGH_TO_CHECK:
+        progress("checking them", 0.95)
+        release, ranker = trial(lambda g, scorer: {"listed": lists.rank(g, scorer)["line_item"]})
+        quality = _ndcg(ranker, holdout.cases(release, ranker, checked, varied=False))
     return weights, {"ndcg@10": quality, "held_out_choices": len(holdout.choices)}
 
 

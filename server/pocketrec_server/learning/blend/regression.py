@@ -11,10 +11,13 @@ import numpy as np
 
 from pocketrec_server.learning.crowd import NEIGHBOURS, Crowd
 from pocketrec_server.learning.dataset import Array
+from pocketrec_server.learning.sparse import row_of_entry
 
 _PENALTY = 50.0
 #: Where an item's neighbours have more choices than this between them, a sample of the people stands for all.
 _MOST_ENTRIES = 16_000
+#: An item's weights are rounded to about this many steps either way. That ranks as well, and compresses to a third.
+_STEPS = 8
 
 
 def regression_weights(crowd: Crowd) -> Array:
@@ -23,10 +26,12 @@ def regression_weights(crowd: Crowd) -> Array:
     choosers = crowd.common_affinity[shuffled].T.tocsr()
     choosers.sort_indices()
     neighbours = crowd.neighbours.indptr.astype(np.int64), crowd.neighbours.indices.astype(np.int32)
-    weights: Array = _regress(
-        *neighbours, choosers.indptr.astype(np.int64), choosers.indices.astype(np.int32), len(shuffled)
-    )
-    return weights
+    weights = _regress(*neighbours, choosers.indptr.astype(np.int64), choosers.indices.astype(np.int32), len(shuffled))
+    row, largest = row_of_entry(crowd.neighbours), np.full(crowd.shape[1], 1e-4, np.float32)
+    np.maximum.at(largest, row, np.abs(weights))
+    step = np.exp2(np.round(np.log2(largest / _STEPS)))[row]
+    rounded: Array = np.round(weights / step).astype(np.int8) * step
+    return rounded
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from pocketrec_server.learning.dataset import Dataset, Item
 from pocketrec_server.learning.export.arrays import packed_rows, table_arrays
@@ -36,13 +35,13 @@ _CROWD = 10
 _Key = TypeVar("_Key", bound=Hashable)
 
 
-def build_catalogue(dataset: Dataset, now_s: int) -> Part:
-    """Equal items and tags give equal bytes throughout a UTC day."""
+def build_catalogue(dataset: Dataset, now_s: int | None) -> Part:
+    """Equal items and tags give equal bytes throughout a UTC day. With no time, it has no opening hours."""
     items = [_as_shipped(item) for item in dataset.items]
     titles = Counter(normal(item.title) for item in items if item.title)
     spellings = {normal(item.category): item.category.strip() for item in reversed(items) if item.category}
     categories, category = _numbered((normal(item.category or "") for item in items), first=[""])
-    schedules, schedule = _numbered(map(schedule_of, items), first=[None])
+    schedules, schedule = _numbered((None if now_s is None else schedule_of(item) for item in items), first=[None])
     closures = [(index, *span) for index, item in enumerate(items) for span in item.closures]
     closed_item, closed_from, closed_to = np.array(closures, np.int64).reshape(-1, 3).T
     lat, lon = np.array([(item.lat, item.lon) for item in items], np.float32).reshape(-1, 2).T
@@ -56,7 +55,7 @@ def build_catalogue(dataset: Dataset, now_s: int) -> Part:
         "item_outing": np.array([not _OUTINGS.isdisjoint(terms(name)) for name in categories])[category],
         "item_namesakes": np.clip([titles[normal(item.title or "")] - 1 for item in items], 0, 255).astype(np.uint8),
         **_kinds(items, category, schedule),
-        **hours_arrays(schedules, now_s),
+        **hours_arrays(schedules, now_s or 0),
         "closure_item": closed_item,
         "closure_from_s": closed_from,
         "closure_to_s": closed_to,
@@ -125,6 +124,8 @@ def _elbow_room(lat: Array, lon: Array) -> Array:
     """In tenths, the logarithm of the distance to the tenth nearest place: a kilometre is far in a city centre."""
     room, placed = np.zeros(len(lat), np.uint8), ~np.isnan(lat + lon)
     if placed.any():
+        from scipy.spatial import KDTree  # Slow to load, and many catalogues have no positions.
+
         points = compute(lambda g: {"points": in_space(g["lat"], g["lon"])}, {"lat": lat[placed], "lon": lon[placed]})
         km, _ = KDTree(points["points"].T).query(points["points"].T, [min(_CROWD + 1, int(placed.sum()))])
         room[placed] = np.round(10 * np.log1p(km[:, 0] / 0.02))

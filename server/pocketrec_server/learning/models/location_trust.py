@@ -12,7 +12,7 @@ from pocketrec_server.learning.models.base import Settings
 from pocketrec_server.learning.models.correlation import Correlation
 from pocketrec_server.learning.models.ordering import batches
 from pocketrec_server.learning.models.votes import HistoryModel, has_entries
-from pocketrec_server.learning.sparse import row_of_entry, scaled_rows, top_entries, with_values
+from pocketrec_server.learning.sparse import row_of_entry, scaled_rows, top_products, with_values
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,14 @@ class LocationTrust(HistoryModel):
         super().fit(data)
         correlation, share = Correlation(feedback.counts(data)), self.settings.correlation_share
         visitors, visits = self.chosen.T.tocsr(), correlation.counts.T.tocsr()
-        blocks = []
+        # These rows are long, and the product's compiled loop picks their best without sorting them.
+        blocks, unchanged = [], sparse.eye_array(len(self.served), format="csr")
         for rows in batches(len(self.served), len(self.served)):
             own, products = self.chosen[rows], correlation.counts[rows] @ visits
             alike = correlation(rows.start + row_of_entry(products), products.indices, products.data)
             weights = share * with_values(products, alike) + (1 - share) * scaled_rows(own, own.sum(axis=1)) @ visitors
             others = with_values(weights, weights.data * (weights.indices != rows.start + row_of_entry(weights)))
-            blocks.append(top_entries(others, self.settings.neighbours))
+            blocks.append(top_products(others, unchanged, self.settings.neighbours))
         self.weights = feedback.shares(sparse.vstack(blocks, "csr"))
         self.served = has_entries(self.weights)
 
