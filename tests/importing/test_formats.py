@@ -46,6 +46,9 @@ def workbook(**sheets):
     return content.getvalue()
 
 
+AS_DATE = xlwt.easyxf(num_format_str="dd/mm/yy hh:mm")
+
+
 def old_workbook(lines, first_row=0, first_column=0):
     """A cell that begins with # is that error."""
     book, content = xlwt.Workbook(), io.BytesIO()
@@ -54,6 +57,8 @@ def old_workbook(lines, first_row=0, first_column=0):
         for column, cell in enumerate(line, first_column):
             if str(cell).startswith("#"):
                 sheet.row(number).set_cell_error(column, cell)
+            elif isinstance(cell, datetime):
+                sheet.write(number, column, cell.replace(tzinfo=None), AS_DATE)
             elif cell is not None:
                 sheet.write(number, column, cell)
     book.save(content)
@@ -85,7 +90,7 @@ SAME = {
     "json lines": "\n".join(map(json.dumps, RECORDS)),
     "json lines from a page": "\n".join(["```json", "// visits", *map(json.dumps, RECORDS), "```"]),
     "json array": json.dumps(RECORDS, indent=2),
-    "old workbook": old_workbook([RECORDS[0], *(record.values() for record in RECORDS)], 2, 1),
+    "old workbook": old_workbook(SHEET, 2, 1),
     "workbook": workbook(Notes=[["Hello"]], Sheet2=[["Visits"], [], *SHEET]),
 }
 
@@ -221,6 +226,12 @@ def test_a_bad_file_is_refused_with_its_cause(content, message):
 def test_an_old_workbook_may_have_errors_where_they_do_no_harm():
     content = old_workbook([["item", "price", "margin"], ["a", "#N/A!", "#DIV/0!"], ["b", 2, 1]])
     assert read(content, rows.read_items).rows() == [("a", None), ("b", 2)]
+
+
+def test_an_old_workbook_that_claims_billions_of_rows_is_read_as_it_is():
+    content = old_workbook(SHEET)
+    last_row = content.index(b"\x00\x02\x0e\x00") + 8  # In the record DIMENSIONS.
+    assert core(read(content[:last_row] + b"\xff" * 4 + content[last_row + 4 :])) == EXPECTED
 
 
 def test_the_flags_that_messages_name_settle_the_doubt():

@@ -4,8 +4,9 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import fastexcel
 import polars as pl
@@ -13,6 +14,7 @@ import polars as pl
 from pocketrec_server.importing.errors import TableError
 from pocketrec_server.importing.formats.cells import TOP_ROWS, Cells, header_index
 from pocketrec_server.importing.formats.content import check_size
+from pocketrec_server.importing.formats.xls import XlsBook
 from pocketrec_server.importing.layouts import Layout, plain
 
 _XLSX_ERROR = re.compile(rb'(<(?:\w+:)?c [^<>]*\bt=)"e"')
@@ -25,27 +27,21 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^<>]*(?<!/)>')
 MAX_SHEET_CELLS = 50_000_000
 #: Beyond this, a spreadsheet's numbers skip whole values.
 _LARGEST_EXACT = 2**53
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, IndexError, RuntimeError, ValueError)
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 def read_workbook(content: bytes, layout: Layout, names: Sequence[str], sheet: str | None) -> Cells:
     """The sheet that the user names, the one named after the layout, or the only one that has its columns."""
     try:
-        is_zipped = zipfile.is_zipfile(io.BytesIO(content))
-        content, rounded = _inspected(content) if is_zipped else (content, set())
-        book = fastexcel.read_excel(content)
-        wanted = [title for title in book.sheet_names if plain(title) == plain(sheet or layout.kind)]
+        titles, grid_of, rounded = _opened(content)
+        wanted = [title for title in titles if plain(title) == plain(sheet or layout.kind)]
         if sheet and not wanted:
-            raise TableError(f"it has no sheet {sheet!r}: choose from {', '.join(book.sheet_names)}")
-        grids = {
-            title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for title in wanted or book.sheet_names
-        }
-        if not is_zipped:
-            rounded = _inspect_xls(content, grids)
+            raise TableError(f"it has no sheet {sheet!r}: choose from {', '.join(titles)}")
+        sheets = {title: _cells(grid_of(title), layout, names) for title in wanted or titles}
     except _DAMAGE as error:
         raise TableError("it is a damaged workbook, or an archive that has to be unpacked first") from error
-    sheets = {title: _cells(grid, layout, names) for title, grid in grids.items()}
+    if not sheets:
+        raise TableError("it is a workbook with no sheet")
     fitting = [
         title
         for title, cells in sheets.items()
@@ -54,6 +50,17 @@ def read_workbook(content: bytes, layout: Layout, names: Sequence[str], sheet: s
     if len(fitting) > 1:
         raise TableError(f"the sheets {', '.join(fitting)} could all be meant: choose one with --sheet")
     return replace(sheets[fitting[0]] if fitting else next(iter(sheets.values())), rounded=sorted(rounded))
+
+
+def _opened(content: bytes) -> tuple[Sequence[str], Callable[[str], pl.DataFrame], set[str]]:
+    """The titles of the sheets, what reads one as text, and the numbers that have lost digits."""
+    if not content.startswith(b"PK"):
+        old = XlsBook(content)
+        return old.sheet_names, old.grid, _too_long(old.numbers())
+    content, rounded = _inspected(content)
+    book = fastexcel.read_excel(content)
+    load = partial(book.load_sheet, header_row=None, skip_rows=0, dtypes="string")
+    return book.sheet_names, lambda title: load(title).to_polars(), rounded
 
 
 def _inspected(content: bytes) -> tuple[bytes, set[str]]:
@@ -69,28 +76,6 @@ def _inspected(content: bytes) -> tuple[bytes, set[str]]:
                 member = _with_errors_as_text(member)
             copy.writestr(name, member)
     return unpacked.getvalue(), rounded
-
-
-def _inspect_xls(content: bytes, grids: dict[str, pl.DataFrame]) -> set[str]:
-    """The same for the old binary form, whose error cells are written into `grids`."""
-    import xlrd
-
-    try:
-        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), ignore_workbook_corruption=True)
-        sheets = {title: book.sheet_by_name(title) for title in grids}
-    except Exception as error:  # Damage shows in xlrd as any kind of error.
-        raise ValueError(error) from error
-    rounded = set()
-    for title, sheet in sheets.items():
-        # A grid begins at the first row of its sheet, and at the first column that is in use.
-        first = next((column for column in range(sheet.ncols) if any(sheet.col_types(column))), 0)
-        for column, texts in enumerate(grids[title], first):
-            cells = sheet.col(column)
-            rounded |= _too_long(cell.value for cell in cells if cell.ctype == xlrd.XL_CELL_NUMBER)
-            if rows := [row for row, cell in enumerate(cells[: len(texts)]) if cell.ctype == xlrd.XL_CELL_ERROR]:
-                errors = [xlrd.error_text_from_code.get(cells[row].value) for row in rows]
-                grids[title] = grids[title].with_columns(texts.scatter(rows, errors))
-    return rounded
 
 
 def _too_long(numbers: Iterable[float]) -> set[str]:
