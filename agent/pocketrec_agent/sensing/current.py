@@ -10,18 +10,11 @@ from pocketrec_agent.sensing.settings import SensingError, SensingSettings
 from pocketrec_agent.sensing.state import Choices, Now, State
 from pocketrec_shared.places import Place, Places
 from pocketrec_shared.position import Fix
-from pocketrec_shared.privacy import Policy
+from pocketrec_shared.privacy import TOPIC_OF_CONTEXT, Policy
 from pocketrec_shared.ranking.query import Moment
 
 #: The service saves at least twice in this time. Anything older is from a service that has stopped.
 MAX_AGE_S = 20 * 60
-TOPIC_OF_CONTEXT = {
-    "place": "location",
-    "activity": "location",
-    "device": "device",
-    "network": "network",
-    "app_class": "apps",
-}
 _NOTHING = Now()
 _state_in = lru_cache(maxsize=8)(State)
 
