@@ -9,6 +9,7 @@ from sqlalchemy import (
     URL,
     Column,
     Connection,
+    Index,
     MetaData,
     String,
     Table,
@@ -31,6 +32,8 @@ SCHEMA_VERSION = "0001"
 FILE = "pocketrec.db"
 #: How long a writer waits for another, such as a large import.
 BUSY_TIMEOUT_S = 120
+#: Taken only as it is needed.
+_CACHE_KIB = 32 << 10
 _ADVISORY_LOCK = 0x504B5452
 #: Alembic's own table.
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
@@ -169,6 +172,15 @@ def take_turn(connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
 
 
+def create_index(connection: Connection, index: Index) -> None:
+    """On SQLite, which sorts in runs as large as its cache. Runs that fit the processor's cache take half the time."""
+    connection.exec_driver_sql("PRAGMA cache_size=-1024")
+    try:
+        index.create(connection)
+    finally:
+        connection.exec_driver_sql(f"PRAGMA cache_size=-{_CACHE_KIB}")
+
+
 def upsert(connection: Connection, table: Table) -> sqlite.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`, on either database."""
     if connection.dialect.name == "sqlite":
@@ -199,4 +211,4 @@ def _configure_sqlite(connection: Any, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
     connection.execute("PRAGMA secure_delete=ON")  # What was erased or has expired is overwritten.
     connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
-    connection.execute(f"PRAGMA cache_size=-{32 << 10}")  # KiB, taken only as they are needed.
+    connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")

@@ -7,7 +7,7 @@ import polars as pl
 from sqlalchemy import ColumnElement, Table, bindparam, false, select, true, update
 
 from pocketrec_server.store import schema
-from pocketrec_server.store.database import Connection, take_turn
+from pocketrec_server.store.database import Connection, create_index, take_turn
 from pocketrec_server.store.events import count_arrivals, last_event_id
 from pocketrec_server.store.facts import note_items_changed
 from pocketrec_server.store.frames import fetch_frame, insert_frame
@@ -68,12 +68,10 @@ def _not_yet_stored(connection: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     stored = fetch_frame(connection, query)
     if stored.is_empty():
         return rows
-    once = pl.col("count").fill_null(1.0)
-    known = stored.lazy().with_columns(once).group_by(_IDENTITY).len("times").with_row_index("which")
-    matched = rows.lazy().select(_IDENTITY).with_columns(once)
-    matched = matched.join(known, on=_IDENTITY, how="left", nulls_equal=True, maintain_order="left")
-    surplus = pl.int_range(pl.len()).over("which") >= pl.col("times").fill_null(0)
-    return rows.filter(matched.select(surplus).collect().to_series())
+    # Going down the stored rows and then the file's, a balance of each event turns positive at its first new copy.
+    both = pl.concat([stored.lazy().with_columns(balance=-1), rows.lazy().select(*_IDENTITY, balance=1)])
+    is_new = both.with_columns(pl.col("count").fill_null(1.0)).select(pl.col("balance").cum_sum().over(_IDENTITY) > 0)
+    return rows.filter(is_new.collect().to_series()[len(stored) :])
 
 
 def _insert_events(connection: Connection, rows: pl.DataFrame) -> None:
@@ -84,7 +82,7 @@ def _insert_events(connection: Connection, rows: pl.DataFrame) -> None:
         index.drop(connection)
     insert_frame(connection, schema.events, rows)
     for index in rebuilt:
-        index.create(connection)
+        create_index(connection, index)
 
 
 def _merge(connection: Connection, table: Table, rows: pl.DataFrame) -> tuple[int, int]:
