@@ -21,8 +21,8 @@ from pocketrec_server.evaluation import evaluate
 from pocketrec_server.importing.datasets import read_split
 from pocketrec_server.learning.dataset import NO_TIME
 from pocketrec_server.learning.models.base import Cases
+from pocketrec_server.learning.models.feedback import table
 from pocketrec_server.learning.ratings.model import BayesianRatings
-from pocketrec_server.learning.ratings.observed import incidence
 from pocketrec_server.learning.ratings.sampler import Effort
 from tests.support.server_cli import Operator
 
@@ -75,12 +75,12 @@ def peer(data, n_train, rank):
 
     def one_hot(column):
         values, codes = np.unique(column, return_inverse=True)
-        return incidence(np.arange(len(codes)), codes, len(codes), len(values))
+        return table(np.arange(len(codes)), codes, (len(codes), len(values)))
 
-    rated = incidence(train.user, train.item, n_users, n_items)
+    rated = table(train.user, train.item, (n_users, n_items))
     users, items = [sparse.eye_array(n_users), spread(rated)], [sparse.eye_array(n_items), spread(rated.T)]
     if len(data.trust):
-        users.append(spread(incidence(data.trust.user, data.trust.trusted, n_users, n_users)))
+        users.append(spread(table(data.trust.user, data.trust.trusted, (n_users, n_users))))
     if tags := sorted({tag for item in data.items for tag in item.tags}):
         items.append(sparse.csr_array([[float(tag in item.tags) for tag in tags] for item in data.items]))
     days = [events.time_s // 86400] if (events.time_s != NO_TIME).any() else []

@@ -147,6 +147,17 @@ def test_failing_models_leave_the_others_results():
     assert all("oops" in form() for form in (report.table, report.csv, report.json, report.html))
 
 
+def test_a_list_of_items_that_do_not_exist_is_refused():
+    class Invents(Model):
+        def fit(self, data):
+            pass
+
+        def top(self, cases, k, allowed):
+            return np.full((len(cases), k), allowed.shape[1])
+
+    assert "top must give items from 0" in quick([Invents], **planted.tables(False)).results["Invents"].error
+
+
 def test_frames_and_files_give_the_same_figures(tmp_path):
     events = planted.tables(True)["events"]
     pl.DataFrame(events).write_csv(tmp_path / "events.csv")

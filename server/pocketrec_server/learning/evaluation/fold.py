@@ -17,6 +17,7 @@ from pocketrec_server.learning.evaluation.signals import Change
 from pocketrec_server.learning.evaluation.sizes import ReleaseSizes
 from pocketrec_server.learning.evaluation.splits import held_out, training_part
 from pocketrec_server.learning.models.base import Cases, Model
+from pocketrec_server.learning.models.feedback import among
 
 #: A user with fewer training events than this is cold.
 COLD_BELOW = 5
@@ -38,10 +39,11 @@ class Fold:
     def __init__(self, data: Dataset, held: Array, plan: Plan, scale: tuple[float, float] | None) -> None:
         self.data, self.held, self.plan, self.scale = data, held, plan, scale
         train, test = training_part(data, held), data.events.take(held)
-        named = train.events.take(train.events.user != MISSING)
-        repeat = np.isin(pair_keys(test.user, test.item), pair_keys(named.user, named.item))
+        named = train.events.user != MISSING
+        user, item = train.events.user[named], train.events.item[named]
+        repeat = among(pair_keys(test.user, test.item), pair_keys(user, item))
         size = len(data.users) + 1
-        cold = np.bincount(named.user, minlength=size)[test.user] < COLD_BELOW
+        cold = np.bincount(user, minlength=size)[test.user] < COLD_BELOW
         groups = {"all": np.ones(len(test), bool), "new": ~repeat, "repeat": repeat, "cold": cold}
         threshold = -np.inf if plan.threshold is None else plan.threshold
         self.rating = self.ranking = None

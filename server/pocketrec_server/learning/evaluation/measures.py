@@ -42,7 +42,8 @@ class Measure:
     @classmethod
     def of(cls, users: Array, size: int, values: Array, weights: Array, root: bool = False) -> Self:
         """The weighted mean of values that each belong to one of `size` users. Anonymous rows count as one user."""
-        return cls(np.bincount(users % size, values * weights, size), np.bincount(users % size, weights, size), root)
+        rows = np.where(users < 0, np.intp(size - 1), users)
+        return cls(np.bincount(rows, values * weights, size), np.bincount(rows, weights, size), root)
 
     def by_user(self) -> "Measure":
         """The same with every user counting alike, however many values they have."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from numba import njit
 
 from pocketrec_server.learning.dataset import MISSING, Array, Dataset, Events, pair_keys
 from pocketrec_server.learning.evaluation.curves import Outcomes
@@ -54,7 +54,8 @@ class RankingTest:
         shuffled = rng.permutation(len(self.cases))
         one_each = shuffled[np.unique(self.cases.user[shuffled], return_index=True)[1]]
         self.diverse = rng.permutation(one_each)[:DIVERSITY_USERS]
-        self.item_vectors = feedback.shares(feedback.chosen(train).T.tocsr()).sqrt()
+        choosers = feedback.chosen(train).T.tocsr()
+        self.choosers = choosers.indptr.astype(np.uint64), choosers.indices.astype(np.uint32)
 
     def lists(self, model: Model, cases: Cases) -> Lists:
         depth = max(self.k)
@@ -70,6 +71,8 @@ class RankingTest:
                 ranks[pairs] = ordering.ranks(scores, allowed, self.places, case, item)
             if model.has("top"):
                 top[rows] = model.top(batch, depth, allowed)
+                if not MISSING <= top[rows].min() <= top[rows].max() < self.width:
+                    raise EvaluationError(f"top must give items from 0 to {self.width - 1:,}, or MISSING")
                 found = top[rows][case] == item[:, None]
                 ranks[pairs] = np.where(found.any(axis=1), found.argmax(axis=1) + 1, ranks[pairs].clip(depth + 1))
         return Lists(top, ranks, model.has("scores"), model.serves(cases))
@@ -101,12 +104,9 @@ class RankingTest:
         measures = {("user_coverage", "all"): Measure.of(users, self.size, lists.served, np.ones(len(users))).by_user()}
         for k in self.k:
             top = lists.top[self.diverse, :k]
-            listed = top != MISSING
-            pairs = listed.sum(axis=1) * (listed.sum(axis=1) - 1)
-            members = feedback.table(np.nonzero(listed)[0], top[listed], (len(top), self.width))
-            # The cosines of all pairs add up to the squared length of the unit vectors' sum, less their own.
-            lengths = [_squares(members[rows] @ self.item_vectors) for rows in ordering.batches(len(top), self.size)]
-            similarity = (np.concatenate(lengths) - members @ _squares(self.item_vectors)) / pairs.clip(1)
+            listed = (top != MISSING).sum(axis=1)
+            pairs = listed * (listed - 1) // 2
+            similarity = _cosines(np.ascontiguousarray(top), *self.choosers, self.size) / pairs.clip(1)
             measures[f"diversity@{k}", "all"] = Measure.of(users[self.diverse], self.size, 1 - similarity, pairs > 0)
         return measures
 
@@ -123,9 +123,21 @@ class RankingTest:
         return Outcomes(-np.arange(depth + 1), positives, np.r_[listed, candidates.sum() - listed.sum()] - positives)
 
 
-def _squares(vectors: sparse.csr_array) -> Array:
-    squared = sparse.csr_array((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape)
-    return np.asarray(squared.sum(axis=1, dtype=float))
+@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+def _cosines(top: Array, start: Array, chooser: Array, users: int) -> Array:
+    """For each list, the sum over its pairs of items of the cosine of who chose them."""
+    sums, earlier = np.zeros(len(top)), np.zeros(users)
+    for row, items in enumerate(top):
+        for item in items:
+            if item != MISSING and start[item] < start[item + 1]:
+                entry, product = 1 / np.sqrt(start[item + 1] - start[item]), 0.0
+                for at in range(start[item], start[item + 1]):
+                    product += earlier[chooser[at]]
+                    earlier[chooser[at]] += entry
+                sums[row] += entry * product
+        for user in range(users):
+            earlier[user] = 0
+    return sums
 
 
 def _checked(scores: Array, shape: tuple[int, ...]) -> Array:

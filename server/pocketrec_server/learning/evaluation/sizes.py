@@ -23,14 +23,14 @@ class ReleaseSizes:
     def __call__(self, model: Model) -> dict[str, float]:
         """The bytes of the model part, and the mean of some users' profiles, as they travel."""
         data = self.crowd.dataset
+        users = np.unique(np.linspace(0, len(data.users) - 1, min(_PROFILES, len(data.users)), dtype=int))
         release: Trained | Release
         if isinstance(model, Default):
             release = model.trained
         elif model.has("scores"):
-            scorer, predictor = exported(model, data)
+            scorer, predictor = exported(model, data, users)
             release = Release(self.crowd, self.catalogue, scorer, Repeats(bool(model.repeats), {}), predictor)
         else:
             return {}
-        users = np.unique(np.linspace(0, len(data.users) - 1, min(_PROFILES, len(data.users)), dtype=int)).tolist()
-        profiles = [len(release.profile(user).shipped()) for user in users]
+        profiles = [len(release.profile(user).shipped()) for user in users.tolist()]
         return {"model_bytes": len(release.model.shipped()), "profile_bytes": sum(profiles) / max(len(profiles), 1)}

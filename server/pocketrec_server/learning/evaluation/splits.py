@@ -6,6 +6,7 @@ import numpy as np
 
 from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events, pair_keys
 from pocketrec_server.learning.evaluation.plan import EvaluationError, Plan
+from pocketrec_server.learning.models.feedback import among
 
 
 def default_split(events: Events) -> str:
@@ -26,8 +27,13 @@ def held_out(events: Events, plan: Plan) -> list[Array]:
 def training_part(data: Dataset, held: Array) -> Dataset:
     """A copy without the held-out events, and without the tags that a person gave to an item held out from them."""
     hidden = pair_keys(data.events.user[held], data.events.item[held])
-    tags = data.tags.take(~np.isin(pair_keys(data.tags.user, data.tags.item), hidden))
-    return replace(data, events=data.events.take(~held), tags=tags, trust=data.trust.take(np.arange(len(data.trust))))
+    tags = data.tags.take(np.flatnonzero(~among(pair_keys(data.tags.user, data.tags.item), hidden)))
+    return replace(
+        data,
+        events=data.events.take(np.flatnonzero(~held)),
+        tags=tags,
+        trust=data.trust.take(np.arange(len(data.trust))),
+    )
 
 
 def _by_time(events: Events, plan: Plan, rng: np.random.Generator) -> list[Array]:

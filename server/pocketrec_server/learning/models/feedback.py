@@ -20,14 +20,22 @@ _MANY_ROWS = 2**19
 def is_rated(events: Events) -> bool:
     """Whether this is rating data: at least half of the events, views and sensed visits aside, hold a rating."""
     deliberate = (events.action != int(Action.VIEW)) & (events.action != int(Action.VISIT))
-    return bool(2 * np.count_nonzero(np.isfinite(events.rating)) >= max(np.count_nonzero(deliberate), 1))
+    return bool(2 * np.count_nonzero(np.isfinite(events.rating)) >= (np.count_nonzero(deliberate) or 1))
 
 
 def is_choice(events: Events) -> Array:
     """For each event, whether the person took the item up, and at no time turned it down."""
-    refusal = np.isin(events.action, (Action.DISLIKE, Action.NEVER))
+    refusal = (events.action == int(Action.DISLIKE)) | (events.action == int(Action.NEVER))
     pairs = pair_keys(events.user, events.item)
-    return ~refusal & ~np.isin(pairs, pairs[refusal & (events.user != MISSING)])
+    return ~refusal & ~among(pairs, pairs[refusal & (events.user != MISSING)])
+
+
+def among(keys: Array, others: Array) -> Array:
+    """`np.isin`, which is ten times slower on keys that lie far apart."""
+    if not (len(keys) and len(others)):
+        return np.zeros(len(keys), bool)
+    others = np.sort(others)
+    return np.asarray(others.take(others.searchsorted(keys), mode="clip") == keys)
 
 
 def table(rows: Array, columns: Array, shape: tuple[int, int], values: Array | None = None) -> sparse.csr_array:
@@ -65,7 +73,7 @@ def ratings(data: Dataset) -> sparse.csr_array:
 
 
 def people(users: Array, things: Array, size: int) -> Array:
-    """For each of `size` things, how many named people its rows come from."""
+    """For each of `size` things, how many named people its rows come from. Rows with a `MISSING` thing are left out."""
     named = users != MISSING
     return np.asarray(np.diff(table(things[named], users[named], (size, users.max(initial=0) + 1)).indptr))
 

@@ -19,4 +19,6 @@ class OwnCounts(HistoryModel):
 
     def user_scores(self, users: Array) -> Array:
         # Float32 would lose a small share beside a large count.
-        return np.asarray(self.counts[users].astype(float).toarray() + self.popularity)
+        scores, own = np.tile(self.popularity.astype(float), (len(users), 1)), self.counts[users].tocoo()
+        scores[own.coords] += own.data
+        return scores

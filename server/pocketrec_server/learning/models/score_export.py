@@ -17,17 +17,20 @@ from pocketrec_server.learning.models.votes import HistoryModel
 TOP_SCORES = 300
 
 
-def export_scores(model: Model, data: Dataset) -> Export:
-    """Scores in the profile are above 0. All other items score their popularity less 1."""
+def export_scores(model: Model, data: Dataset, only: Array | None = None) -> Export:
+    """Scores in the profile are above 0. All other items score their popularity less 1.
+
+    `only` lists, in order, the users whose profiles will be asked for, if those are not all.
+    """
     places, (users, items) = ordering.id_places(data), feedback.shape_of(data)
     known = feedback.table(data.events.user, data.events.item, (users, items))
     offered = np.array([not item.withheld for item in data.items])
-    step = max(1, ordering.BATCH_CELLS // items)
+    wanted, step = np.arange(users) if only is None else only, max(1, ordering.BATCH_CELLS // items)
 
     # Profiles are asked for one by one and in order, and scoring is far quicker in batches.
     @lru_cache(maxsize=1)
     def batch(number: int) -> tuple[Array, Array]:
-        cases = Cases.of_users(np.arange(users)[number * step : (number + 1) * step], data)
+        cases = Cases.of_users(wanted[number * step : (number + 1) * step], data)
         scores, own = model.scores(cases), known[cases.user].toarray() > 0
         scores = scores - scores.min(axis=1, keepdims=True)
         backed = (scores > 0) & offered & model.serves(cases)[:, None]
@@ -42,7 +45,8 @@ def export_scores(model: Model, data: Dataset) -> Export:
     def person(user: int | None) -> dict[str, Array]:
         if user is None or not isinstance(model, HistoryModel):
             return {"method_item": np.zeros(0, np.int32), "method_score": np.zeros(0, np.float32)}
-        top, scores = (table[user % step] for table in batch(user // step))
+        number, row = divmod(int(wanted.searchsorted(user)), step)
+        top, scores = (table[row] for table in batch(number))
         return {"method_item": top[top != MISSING], "method_score": scores[top != MISSING]}
 
     def formula(g: Builder) -> Value:

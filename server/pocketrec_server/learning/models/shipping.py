@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pocketrec_server.learning.crowd import Crowd
-from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Dataset
+from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Array, Dataset
 from pocketrec_server.learning.export.extension import Export
 from pocketrec_server.learning.export.scorer import PlainScorer
 from pocketrec_server.learning.models import feedback
@@ -30,13 +30,16 @@ def fit_for_release(spec: str, crowd: Crowd, repeats: bool, seed: int) -> tuple[
     return exported(model, data)
 
 
-def exported(model: Model, data: Dataset) -> tuple[PlainScorer, Export | None]:
-    """What ranks on a device and, for a factor model fitted to ratings, what predicts there."""
+def exported(model: Model, data: Dataset, only: Array | None = None) -> tuple[PlainScorer, Export | None]:
+    """What ranks on a device and, for a factor model fitted to ratings, what predicts there.
+
+    `only` is that of `export_scores`.
+    """
     if isinstance(model, FactorModel):
         ranking, rating = export_factors(model, data)
         predicts = model.has("predict") and feedback.is_rated(data.events)
         return PlainScorer(ranking, model.criterion), rating if predicts else None
-    return PlainScorer(export_scores(model, data), model.criterion), None
+    return PlainScorer(export_scores(model, data, only), model.criterion), None
 
 
 def shareable(crowd: Crowd, model: Model) -> Dataset:

@@ -7,16 +7,15 @@ from scipy import sparse
 
 from pocketrec_server.learning.dataset import Array, Dataset
 from pocketrec_server.learning.models.factors import DescentSettings, FactorModel, Side
-from pocketrec_server.learning.models.feedback import Targets, inverse, shape_of, table
+from pocketrec_server.learning.models.feedback import Targets, shape_of, table
 from pocketrec_server.learning.models.implicit_loops import rating_epoch
 from pocketrec_server.learning.models.lanes import width_of
+from pocketrec_server.learning.sparse import scaled_rows
 
 
 def root_mean(members: sparse.csr_array) -> sparse.csr_array:
     """Weights that sum each row's members and divide by the root of their number."""
-    sizes = np.diff(members.indptr)
-    weights = np.repeat(inverse(np.sqrt(sizes)), sizes)
-    return sparse.csr_array((weights, members.indices, members.indptr), members.shape)
+    return scaled_rows(members.sign(), np.sqrt(np.diff(members.indptr)))
 
 
 class Descent:

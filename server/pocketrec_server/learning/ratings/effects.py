@@ -140,9 +140,9 @@ def _draw_offsets(
             g, counts, rest = group[rating], weight[rating], residual[rating]
             precision[g] += counts
             pull[g] += counts * rest
-    for last in range(_STREAMS * stride, len(group)):
-        precision[group[last]] += weight[last]
-        pull[group[last]] += weight[last] * residual[last]
+    for each in range(_STREAMS * stride, len(group)):
+        precision[group[each]] += weight[each]
+        pull[group[each]] += weight[each] * residual[each]
     for g in range(len(draw)):
         pull[g] += precision[g] * draw[g]
 
@@ -163,6 +163,6 @@ def _draw_offsets(
         mean[g] = pull[g] * spread
         change[g] = mean[g] + noise[g] * np.sqrt(spread) - draw[g]
         draw[g] += change[g]
-    for rating in range(len(group)):
-        residual[rating] -= change[group[rating]]
+    for each in range(len(group)):
+        residual[each] -= change[group[each]]
     return variance

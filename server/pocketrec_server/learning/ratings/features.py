@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Array, Dataset
-from pocketrec_server.learning.ratings.observed import Observed, incidence
+from pocketrec_server.learning.models.feedback import table
+from pocketrec_server.learning.ratings.observed import Observed
 from pocketrec_shared.actions import Action
 
 #: Each block is cut down to this many principal directions, which keeps its regression small and dense.
@@ -32,16 +33,15 @@ def features_of(
     """
     n_users, n_items = seen.anonymous + 1, seen.unknown + 1
     events, trust, tags = data.events, data.trust, data.tags
-    counted = (events.user != MISSING) & (events.action != Action.VISIT) & public_items[events.item]
-    chose = incidence(events.user[counted], events.item[counted], n_users, n_items)
+    counted = (events.action != Action.VISIT) & public_items[events.item]
+    chose = table(events.user[counted], events.item[counted], (n_users, n_items))
     named = seen.user != seen.anonymous
-    rated = incidence(seen.user[named], seen.item[named], n_users, n_items)
+    rated = table(seen.user[named], seen.item[named], (n_users, n_items))
     ratings_by, ratings_of = np.diff(rated.indptr), np.bincount(rated.indices, minlength=n_items)
 
     trusted = trust.weight > 0
-    trusts = incidence(trust.user[trusted], trust.trusted[trusted], n_users, n_users)
-    tags = tags.take(tags.user != MISSING)
-    uses = incidence(tags.user, tags.tag, n_users, len(data.tag_names))
+    trusts = table(trust.user[trusted], trust.trusted[trusted], (n_users, n_users))
+    uses = table(tags.user, tags.tag, (n_users, len(data.tag_names)))
     raters = (ratings_by > 0).astype(np.float32)
     of_users = [chose, *(block[:, raters @ block >= MIN_CONTRIBUTORS] for block in (trusts, uses))]
 
@@ -84,7 +84,7 @@ def _item_tags(data: Dataset) -> sparse.csr_array:
     pairs, people = np.unique(given[given[:, 2] != MISSING, :2], axis=0, return_counts=True)
     item, tag = np.concatenate([np.array(listed, np.int32).reshape(-1, 2), pairs[people >= MIN_CONTRIBUTORS]]).T
     shown = ~np.array([entry.withheld for entry in data.items])[item]
-    return incidence(item[shown], tag[shown], len(data.items) + 1, len(number))
+    return table(item[shown], tag[shown], (len(data.items) + 1, len(number)))
 
 
 def _standard(columns: list[Array], rows: Array) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Array, Dataset, Events
+from pocketrec_server.learning.models.feedback import people
 from pocketrec_shared.context import context_token
 from pocketrec_shared.errors import TrainingError
 
@@ -54,7 +54,7 @@ class Observed:
 
     def public(self, group: Array, n_groups: int) -> Array:
         """For each group of ratings, whether enough different people are in it for its average to ship."""
-        return _public(np.where(self.user == self.anonymous, MISSING, self.user), group, n_groups)
+        return people(np.where(self.user == self.anonymous, MISSING, self.user), group, n_groups) >= MIN_CONTRIBUTORS
 
 
 def observe(data: Dataset) -> Observed:
@@ -69,17 +69,6 @@ def observe(data: Dataset) -> Observed:
     value = ((events.rating.astype(np.float64) - scale.centre) / scale.spread).astype(np.float32)
     context = _context(data, events)
     return Observed(user[rows], events.item, value, events.time_s, *context, scale, stranger, len(data.items))
-
-
-def incidence(rows: Array, columns: Array, n_rows: int, n_columns: int) -> sparse.csr_array:
-    """A one wherever a row and a column come together, however often."""
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=(n_rows, n_columns)).sign()
-
-
-def _public(user: Array, group: Array, n_groups: int) -> Array:
-    named = (user != MISSING) & (group != MISSING)
-    people = incidence(user[named], group[named], user.max() + 2, n_groups)
-    return np.asarray(np.bincount(people.indices, minlength=n_groups) >= MIN_CONTRIBUTORS)
 
 
 def _scale(events: Events) -> Scale:
@@ -107,7 +96,7 @@ def _context(data: Dataset, events: Events) -> tuple[Array, list[str], Array, Ar
     name_of_token: list[int] = []
     columns = []
     for (name, values), column in zip(data.context.items(), events.context.T, strict=True):
-        public = np.flatnonzero(_public(events.user, column, len(values)))
+        public = np.flatnonzero(people(events.user, column, len(values)) >= MIN_CONTRIBUTORS)
         token_of_value = np.full(len(values) + 1, MISSING, np.int32)
         token_of_value[public] = len(tokens) + np.arange(len(public))
         token = token_of_value[column]

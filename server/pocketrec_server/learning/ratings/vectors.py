@@ -165,8 +165,8 @@ def _draw_rows(
             store(upper, a, line)
             solved[a] = inverse[a] * total(step * load(unit, a, width))
             step -= solved[a] * line
-            for b in range(a + 1, rank):
-                store(upper, b, load(upper, b, width) - upper[a, b] * line)
+            for below in range(a + 1, rank):
+                store(upper, below, load(upper, below, width) - upper[a, below] * line)
         to_mean = to_draw = spread(0, width)
         for a in range(rank - 1, -1, -1):
             line, place = load(upper, a, width), inverse[a] * load(unit, a, width)
