@@ -131,7 +131,8 @@ def _add_feedback(
         return 0
     item_ids = ensure_items(connection, (event.item for event in feedback), withheld=True)
     encoded = cache(lambda *pairs: encode_context(dict(pairs)))
-    columns = _columns(feedback, "rating", "time_s", "utc_offset_s", "lat", "lon", "seq") | {
+    columns = _columns(feedback, "rating", "time_s", "utc_offset_s", "lat", "lon", "seq")
+    columns |= {
         "item_id": [item_ids[event.item] for event in feedback],
         "action": [_ACTION_NAMES[event.action] for event in feedback],
         "context": [encoded(*event.context.items()) for event in feedback],

@@ -40,14 +40,14 @@ def ensure_items(connection: Connection, names: Iterable[str], *, withheld: bool
         ids |= _known(connection, schema.items, [name for name in wanted if name not in ids])
         first = next_item_index(connection)
         if new := {name: index for index, name in enumerate((name for name in wanted if name not in ids), first)}:
-            columns = {"id": list(new.values()), "name": list(new), "withheld": [withheld] * len(new)}
-            insert_columns(connection, schema.items, columns)
+            flags = [withheld] * len(new)
+            insert_columns(connection, schema.items, {"id": list(new.values()), "name": list(new), "withheld": flags})
             ids |= new
     return ids
 
 
 def next_item_index(connection: Connection) -> int:
-    return connection.execute(select(func.coalesce(func.max(schema.items.c.id) + 1, 0))).scalar_one()
+    return connection.scalar(select(func.max(schema.items.c.id) + 1)) or 0
 
 
 def _known(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, int]:

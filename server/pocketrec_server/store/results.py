@@ -35,7 +35,11 @@ def count_results(
     if not (item_ids := sorted({*shown, *chosen})):
         return
     counts = {name: [of.get(item, 0) for item in item_ids] for name, of in (("shown", shown), ("chosen", chosen))}
-    where = {"device_id": [device_id] * len(item_ids), "release_id": [release_id] * len(item_ids), "item_id": item_ids}
+    where: dict[str, Sequence[Any]] = {
+        "device_id": [device_id] * len(item_ids),
+        "release_id": [release_id] * len(item_ids),
+        "item_id": item_ids,
+    }
     add_counts(connection, schema.results, {**where, **counts})
     kinds, keys = ["device", "release", *["item"] * len(item_ids)], [device_id, *map(str, [release_id, *item_ids])]
     totals = {name: [sum(column), sum(column), *column] for name, column in counts.items()}
