@@ -1,5 +1,6 @@
 """Runs PocketRec beside its peers, and prints the ratios. docs/speed.md has the method."""
 
+import compileall
 import multiprocessing
 import os
 import sys
@@ -12,7 +13,7 @@ from benchmarks.figures import NoDataError, table_rows
 from pocketrec_shared.cli.tables import echo_table
 
 #: Each is a module here with `figures(folders)`, which yields `Figure`s.
-BENCHMARKS = ("lists", "agent", "factors", "ratings", "patterns", "sync", "importing", "training", "commands")
+BENCHMARKS = ("lists", "factors", "ratings", "patterns", "sync", "importing", "training", "commands", "console")
 
 
 @click.command(help=__doc__)
@@ -28,6 +29,9 @@ def main(names, folders):
     # Left alone, OpenBLAS picks the kernel that suits this processor.
     for pinned in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(pinned, None)
+    # An installed copy has its bytecode.
+    for package in ("agent", "server", "shared"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     missed = False
     for name in names or BENCHMARKS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as own_process:

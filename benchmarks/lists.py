@@ -1,99 +1,135 @@
-"""One list from `Recommender.recommend`, beside a careful NumPy version with paretoset, on one thread.
+"""A list on a device, beside a careful NumPy version with paretoset, on one thread. The data is synthetic.
 
-    python -m benchmarks.lists [ITEMS...]
-
-The data is synthetic. PocketRec runs its whole default model with limits, skyline marks and reasons. The peer computes
-64 factors, distance and two sparse signals, then the top ten and the skyline.
+PocketRec runs its whole default model with limits, skyline marks and reasons, from another position each time. The peer
+computes 64 factors, distance and two sparse signals, then the top ten and the skyline.
 """
 
-import argparse
 import itertools
-import subprocess
+import json
 import sys
 import tempfile
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
+import polars as pl
+import psutil
 from paretoset import paretoset
 from threadpoolctl import threadpool_limits
 
-from benchmarks.agent import medians_ms
+from benchmarks.figures import Figure, medians_s, whole_process
+from benchmarks.training import write_town
 from pocketrec_agent import Recommender
-from pocketrec_server.importing.datasets import read_dataset
-from pocketrec_server.learning.export.catalogue import build_catalogue
-from pocketrec_server.learning.training import TrainSettings, train
-from pocketrec_shared.cli.tables import echo_table
-from pocketrec_shared.release.bundle import write_bundle
+from pocketrec_server.importing.rows import files_in
+from tests.support.fleet import Agent, Server, wait_until
 
-START_S, DAYS = 1_767_225_600, 200
+#: Events, people and items.
+TOWNS = ((100_000, 500, 2000), (1_000_000, 5000, 100_000), (200_000, 1000, 1_000_000))
+ROUNDS, IN_A_ROUND = 9, 21
+RNG = np.random.default_rng(1)
 
 
-def city(items, users=500, events_each=200):
-    """People who choose popular places near home, and go back to them."""
-    rng = np.random.default_rng(0)
-    lat, lon = np.sort(rng.normal(60.17, 0.05, items)), rng.normal(24.94, 0.1, items)
-    user = np.repeat(np.arange(users), events_each)
-    step = rng.zipf(1.3, len(user)) * np.where(user % 2, 1, 7) + user % 10 * (items // 10)
-    item = np.where(rng.random(len(user)) < 0.3, rng.zipf(1.1, len(user)) * 7919, step) % items
-    before = np.roll(item, 1)
-    times = START_S + np.sort(rng.integers(DAYS * 86_400, size=(users, events_each))).ravel()
-    words = rng.zipf(1.5, (items, 3)) % 500
-    return read_dataset(
-        {"user": user, "item": item, "time": times, "lat": lat[before], "lon": lon[before]},
-        {
-            "item": np.arange(items),
-            "category": [f"kind {number}" for number in words[:, 0] % 30],
-            "tags": [f"tag{first}|tag{second}" for _, first, second in words],
-            "lat": lat,
-            "lon": lon,
-        },
-        {"user": np.arange(users), "trusted": (np.arange(users) + 10) % users},
-    )
+def positions():
+    return itertools.cycle(np.c_[RNG.normal(60.17, 0.05, 997), RNG.normal(24.94, 0.1, 997)].tolist())
+
+
+def device(folder, size):
+    """An agent with the release of a town, for the person with the median number of events."""
+    write_town(folder, *size)
+    server, agent = Server(folder / "server"), Agent(folder / "agent")
+    for kind, path in files_in(folder).items():
+        server("import", kind, path)
+    whole_process(*server.command("train", "--repeats"))
+    by_activity = pl.read_csv(folder / "events.csv")["user"].value_counts().sort("count", "user")["user"]
+    server("pack", "--user", by_activity[len(by_activity) // 2], folder / "pack")
+    agent("install", folder / "pack")
+    return agent
 
 
 def numpy_peer(items):
-    rng = np.random.default_rng(0)
-    factors, (north, east) = rng.standard_normal((items, 64), "f") / 8, rng.standard_normal((2, items), "f")
-    sparse = [(rng.integers(items, size=size), rng.random(size, "f")) for size in (200, 500)]
-    people = itertools.cycle(rng.standard_normal((50, 64), "f"))
+    factors, (north, east) = RNG.standard_normal((items, 64), "f") / 8, RNG.standard_normal((2, items), "f") / 100
+    (own, own_weight), (voted, votes) = ((RNG.integers(items, size=n), RNG.random(n, "f")) for n in (200, 500))
+    people = itertools.cycle(RNG.standard_normal((IN_A_ROUND, 64), "f"))
 
     def one_list():
-        criteria = np.zeros((3, items), "f")
-        np.matmul(factors, next(people), out=criteria[0])
-        for row, (where, weights) in zip(criteria, sparse, strict=False):
-            row[where] += weights
-        criteria[2] = -np.log(north * north + east * east + 1e-6)
-        return np.argpartition(criteria.sum(axis=0), -10)[-10:], paretoset(criteria.T, sense=["max"] * 3)
+        match, others = factors @ next(people), np.zeros(items, "f")
+        match[own] += own_weight
+        others[voted] = votes
+        closeness = -np.log(north * north + east * east + 1e-10)
+        top = np.argpartition(match + others + closeness, -10)[-10:]
+        return top, paretoset(np.column_stack([match, others, closeness]), sense=["max"] * 3)
 
-    one_list()
     return one_list
 
 
-def measure(items):
-    data = city(items)
-    trained = train(data, TrainSettings(repeats=True), lambda step, share: None)
-    parts = [part.shipped() for part in (trained.model, build_catalogue(data, START_S), trained.profile(0))]
-    rng = np.random.default_rng(1)
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        write_bundle(Path(folder) / "pack", *parts)
-        agent = [Path(sys.executable).with_name("pocketrec-agent"), "--data", folder]
-        subprocess.run([*agent, "install", Path(folder) / "pack"], check=True, capture_output=True)
-        with Recommender(folder) as recommender:
+def in_python(agent, items):
+    at, peer = positions(), numpy_peer(items)
+    with Recommender(agent.folder) as recommender, threadpool_limits(1):
 
-            def one_list():
-                return recommender.recommend(at=(rng.normal(60.17, 0.03), rng.normal(24.94, 0.06)))
+        def one_list():
+            return recommender.recommend(at=next(at))
 
-            peer = numpy_peer(items)
-            rounds = [medians_ms(20, one_list) + medians_ms(20, peer) for _ in range(7)]
-            ours, theirs = np.median(rounds, axis=0)
-            (learning,) = medians_ms(30, lambda: (recommender.feedback(str(rng.integers(items))), one_list()))
-    size = len(parts[0]) / (items * 64 * 4)
-    return f"{items:,}", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}", f"{learning / ours:.1f}", f"{size:.0%}"
+        def after_feedback():
+            return recommender.feedback(str(RNG.integers(items)), at=next(at)), one_list()
+
+        def median_ms(action):
+            return 1000 * medians_s(IN_A_ROUND, action)[0]
+
+        rounds = [(median_ms(one_list), median_ms(peer)) for _ in range(ROUNDS)]
+        ours, theirs = np.median(rounds, axis=0)
+        goal = {"under": theirs + 0.3} if items < 100_000 else {"faster": 4}
+        yield Figure(f"A list, {items:,} items", ours, "ms", "NumPy", theirs, **goal)
+        both, alone = np.median([(median_ms(after_feedback), median_ms(one_list)) for _ in range(3)], axis=0)
+        yield Figure("  feedback and the next list", both, "ms", "one list", alone, within=3)
+        for work, action in {
+            "tilted, within 2 km": lambda: recommender.recommend(at=next(at), radius_km=2, tilt={"habit": 0.5}),
+            "a search": lambda: recommender.search("tag3", at=next(at)),
+            "the trade-offs of all items": lambda: recommender.tradeoffs(at=next(at)),
+        }.items():
+            yield Figure(f"  {work}", 1000 * medians_s(5, action)[0], "ms")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("items", type=int, nargs="*", default=[2000, 100_000, 1_000_000])
-    header = ("items", "ms", "peer, ms", "times as fast", "feedback and list, in lists", "model / float32 factors")
-    for items in parser.parse_args().items:
-        echo_table(header, [measure(items)])
+def as_a_process(agent):
+    floor_s, whole_s = medians_s(
+        11,
+        lambda: whole_process(sys.executable, "-c", "import onnxruntime", ORT_DISABLE_TELEMETRY="1"),
+        lambda: whole_process(*agent.command("recommend", "--at", "60.17,24.94")),
+    )
+    return Figure("  as a whole process", 1000 * whole_s, "ms", "importing onnxruntime", 1000 * floor_s, within=2.5)
+
+
+def through_the_page(agent):
+    """The service and its page's process together, after a visitor's lists and feedback. What they share counts once."""
+    agent.start()
+    try:
+        wait_until((agent.folder / "page.json").exists)
+        entrance, at = json.loads((agent.folder / "page.json").read_text()), positions()
+
+        def call(route, **body):
+            with closing(HTTPConnection("127.0.0.1", entrance["port"])) as connection:
+                headers = {"Authorization": f"Bearer {entrance['token']}"}
+                connection.request("POST", f"/api/{route}", json.dumps(body), headers)
+                answer = connection.getresponse()
+                assert answer.status == 200, answer.read()
+                answer.read()
+
+        for item in range(100):
+            call("feedback", item=str(item))
+            call("recommend", at=next(at))
+        yield Figure("  through the page's API", 1000 * medians_s(99, lambda: call("recommend", at=next(at)))[0], "ms")
+        service = psutil.Process(agent.process.pid)
+        used_mb = sum(process.memory_full_info().pss for process in (service, *service.children())) / 1e6
+        yield Figure("  the service and its page, steady", used_mb, "MB", under=150)
+    finally:
+        agent.kill()
+
+
+def figures(_folders):
+    for size in TOWNS:
+        with tempfile.TemporaryDirectory() as folder:
+            agent, items = device(Path(folder), size), size[-1]
+            yield from in_python(agent, items)
+            yield as_a_process(agent)
+            if items == 100_000:
+                yield from through_the_page(agent)

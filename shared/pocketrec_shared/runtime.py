@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from pocketrec_shared.errors import ReleaseError
 
 Array = NDArray[Any]
-RUNTIME_VERSION: str = onnxruntime.__version__
 
 
 class Graph:

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -19,6 +20,8 @@ SCHEMA_VERSION = 1
 FILE = "agent.db"
 DAMAGED_FILE = "damaged.db"
 BUSY_TIMEOUT_S = 30
+#: Feedback is followed by a list, which the flush would slow down.
+_FLUSH_AFTER_S = 0.01
 
 
 class Database:
@@ -107,6 +110,7 @@ class Database:
         return ThreadPoolExecutor(1, "flush")
 
     def _flush_log(self) -> None:
+        time.sleep(_FLUSH_AFTER_S)
         self._flush_waiting.release()
         # SQLite holds no lock on its log, so closing it here is safe. It removes the log only after flushing it.
         with suppress(FileNotFoundError), self._path.with_name(f"{FILE}-wal").open("r+b") as log:

@@ -131,7 +131,7 @@ def shortfall(counts: Mapping[str, Array], relation: str, offset: int, meta: Map
         if count
     ]
     if not causes:
-        return f"There {'is' if offered == 1 else 'are'} only {pool}."
+        return f"That is all: {pool}."
     return f"Of {pool}, the limits leave {eligible or 'none'}: {'; '.join(causes)}."
 
 

@@ -22,7 +22,7 @@ _PHRASINGS = (
     ("area", ("placed",), "in an area that you know"),
     ("near", ("located", "placed"), "{distance} away"),
     ("taste", ("tasted",), "suits your taste"),
-    ("context", ("in context",), "popular at moments like this"),
+    ("context", ("in context",), "often chosen at moments like this"),
     ("popular", ("crowd",), "popular"),
     ("trending", ("crowd",), "popular lately"),
     ("pick", (), "a featured pick"),

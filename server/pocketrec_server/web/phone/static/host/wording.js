@@ -110,6 +110,6 @@ export function shortfall(counts, relation, offset, meta) {
   if (eligible && eligible <= offset) return `This page is past the end of the list, which is ${whole(eligible)} long.`;
   const pool = `${whole(offered)} item${offered === 1 ? "" : "s"} ${relation ? "found" : "in the catalogue"}`;
   const causes = Object.values(meta.limits).flatMap((limit, at) => (barred[at] ? `${whole(barred[at])} ${limit}` : []));
-  if (!causes.length) return `There ${offered === 1 ? "is" : "are"} only ${pool}.`;
+  if (!causes.length) return `That is all: ${pool}.`;
   return `Of ${pool}, the limits leave ${eligible || "none"}: ${causes.join("; ")}.`;
 }
