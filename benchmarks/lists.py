@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
+from benchmarks.training import write_town
 from paretoset import paretoset
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import Figure, medians_s, whole_process
-from benchmarks.training import write_town
 from pocketrec_agent import Recommender
 from pocketrec_server.importing.rows import files_in
 from tests.support.fleet import Agent, Server, wait_until
@@ -100,7 +100,7 @@ def as_a_process(agent):
 
 
 def through_the_page(agent):
-    """The service and its page's process together, after a visitor's lists and feedback. What they share counts once."""
+    """The service and its page's process together, after lists and feedback. What they share counts once."""
     agent.start()
     try:
         wait_until((agent.folder / "page.json").exists)

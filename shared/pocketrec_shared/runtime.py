@@ -29,6 +29,8 @@ class Graph:
         options.intra_op_num_threads = 1
         # The graphs are written lean. Optimising them triples the time to load, and saves none when they run.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # An arena never gives memory back, so each graph would keep the most that it has ever needed.
+        options.enable_cpu_mem_arena = False
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(serialized, options, providers=["CPUExecutionProvider"])

@@ -5,15 +5,14 @@ import numpy as np
 from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.factors import TASTE_FACTORS
 from pocketrec_server.learning.blend.popularity import STEP
+from pocketrec_server.learning.blend.reach import reach
 from pocketrec_server.learning.blend.votes import KINDS
 from pocketrec_server.learning.dataset import NO_TIME
 from pocketrec_server.learning.export.arrays import (
-    item_count,
     load_table,
     padded_to_catalogue,
     read_table,
     summed,
-    summed_rows,
 )
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space
@@ -39,9 +38,6 @@ OWN_TABLE = (
     "disliked",
     "choices",
 )
-#: The rows of `spread`. How much the person likes each item comes first, so an item's index finds it in the flat array.
-SPREAD = ("liking", "neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
-SPREAD_SIGNS = np.array([[-1 if name == "unlike_neighbours" else 1] for name in SPREAD])
 #: A thing with no position is scored as if it were this far away.
 PLACELESS_KM = 10.0
 _SOURCES = 256
@@ -103,7 +99,7 @@ def fold_in(g: Builder, own: Own) -> dict[str, Value]:
     # Forty visits and one "never again" still say what kind of place a person likes.
     affinity = own.total(own.weight * own.events("count")).relu().log1p() / g["usual_liking"]
     against = against * affinity.equals(0).real()
-    vote_item, votes = g["vote_item"], g["vote_level"].real().transposed() / 32
+    votes = g["vote_level"].real().transposed() / 32
 
     # The items that speak most for this person, or most against, are the sources of all further signals.
     _, sources = (affinity + 4 * (recent + against)).top(_SOURCES)
@@ -114,7 +110,7 @@ def fold_in(g: Builder, own: Own) -> dict[str, Value]:
     haunt, offset_s = own.item[haunts], own.events("offset_s").whole()
     known = table["known"].sum()
     # onnxruntime plans its memory anew for each XOR of the inputs' sizes. So a list reads an even number of arrays with
-    # a place for each event, and for each own item, and the plan outlasts feedback.
+    # a place for each event, own item or cell, and the plan outlasts feedback.
     return {
         "person_vector": _vector(g, items, affinity[sources], disliking),
         "liked_topics": _topics(g, items, liking * (1 + 2 * lately)),
@@ -131,9 +127,8 @@ def fold_in(g: Builder, own: Own) -> dict[str, Value]:
         "event_point": in_space(own.events("lat", np.nan), own.events("lon", np.nan)),
         "haunt_point": g["item_point"].take(haunt, 1).new_axis(),
         "haunt_weight": (haunting / (haunting.sum() + 1) * (~g["item_lat"][haunt].is_nan()).real()).new_axis(0),
-        "vote_slot": g.full(item_count(g), 0, np.int32).put(vote_item, (g.arange(vote_item.size()) + 1).to(np.int32)),
         "vote_table": g.concat([np.zeros((1, len(KINDS))), votes]),
-        "spread": summed_rows(g, item_count(g), [spread[name] for name in SPREAD]).sqrt(),
+        **reach(g, spread),
     }
 
 

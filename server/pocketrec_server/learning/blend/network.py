@@ -50,7 +50,9 @@ class Network:
         parts = signals @ (self.linear[:, None] * SIGNAL_IN)
         if not self.second.any():
             return parts
+        # Eleven bits of a weight are plenty, and the rest would not compress.
+        first = self.first.astype(np.float16)
         met = signals.at_least(self.lowest).at_most(self.highest)
-        without = met.op("Gemm", met.like(self.first * SIDE), met.like(self.bias))
-        hidden = met.op("Gemm", met.like(self.first * OWN), without).relu() - without.relu()
+        without = met.op("Gemm", met.like(first * SIDE), met.like(self.bias))
+        hidden = met.op("Gemm", met.like(first * OWN), without).relu() - without.relu()
         return hidden.op("Gemm", met.like(self.second[:, None] * UNIT_IN), parts)

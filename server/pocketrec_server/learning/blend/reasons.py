@@ -6,6 +6,7 @@ import numpy as np
 
 from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.fold_in import OWN_TABLE
+from pocketrec_server.learning.blend.reach import liking, own_slots
 from pocketrec_server.learning.blend.scoring import Scoring
 from pocketrec_server.learning.blend.signals import NAMES, SIGNALS
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS
@@ -59,7 +60,7 @@ def explain(
     scoring: Scoring, signals: Value, items: Value, rows: Value, score: Callable[[Value], Value]
 ) -> dict[str, Value]:
     """`score` gives the scores for a matrix of signals. `rows` picks the lines of the page out of `items`."""
-    g, shown, all_slots, items = scoring.g, signals[rows], scoring.g["own_slot"][items], items[rows]
+    g, shown, all_slots, items = scoring.g, signals[rows], own_slots(scoring.g, items), items[rows]
     removed = np.array([[signal.reason == reason for signal in SIGNALS] for reason in ["none", *_REASONS]], np.float32)
     usual = (g.full(g.concat([[1], signals.size()]), 1) @ signals) / signals.size().real().at_least(1)
     trials = shown.new_axis(1) * (1 - removed) + usual * (removed * [s.reason in _RELATIVE for s in SIGNALS])
@@ -71,7 +72,7 @@ def explain(
     slots = all_slots[rows]
     choices = g["own_table"][slots].take(OWN_TABLE.index("choices"), 1)
     neighbours, likeness = read_table(g, "neighbour", items)
-    source_pull, source = _strongest(neighbours, likeness * scoring.liking(neighbours))
+    source_pull, source = _strongest(neighbours, likeness * liking(g, neighbours))
     terms, weights = read_table(g, "topic", items)
     _, term = _strongest(terms, weights * g["liked_topics"].at(terms))
     placed = ~g["item_lat"][items].is_nan()

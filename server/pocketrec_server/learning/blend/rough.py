@@ -12,10 +12,9 @@ from pocketrec_server.learning.blend.fold_in import (
     ITEM_TABLE,
     OWN_TABLE,
     PLACELESS_KM,
-    SPREAD,
-    SPREAD_SIGNS,
     content_signal,
 )
+from pocketrec_server.learning.blend.reach import SPREAD, SPREAD_SIGNS
 from pocketrec_server.learning.blend.scoring import Scoring
 from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import KINDS
@@ -50,7 +49,7 @@ def load(g: Builder, weights: Weights) -> dict[str, Value]:
         "rough_scale": scale,
         "rough_offset": zeros.op("MatMulInteger", levels, dtype=np.int32),
         "rough_row": by_area(g, padded_to_catalogue(g, number.op("CumSum", 0) * number)),
-        "rough_common": g.stack(common),
+        "rough_common": g.stack([by_area(g, scores) for scores in common]),
         "rough_placeless": by_area(g, brought_near).new_axis(0),
     }
 
@@ -65,7 +64,7 @@ def rough_score(scoring: Scoring, weights: Weights) -> Rough:
     unit = (query.op("Abs").reduce("Max") / (_QUERY_ZERO - 1)).at_least(1e-3)
     levels = query.op("QuantizeLinear", unit, np.array(_QUERY_ZERO, np.uint8), dtype=np.uint8)
     products = (levels.op("MatMulInteger", g["rough_levels"], dtype=np.int32) - g["rough_offset"]).real()
-    factors = (products * g["rough_scale"] * unit).reshape(-1).op("GatherElements", g["rough_row"])
+    factors = (products * g["rough_scale"] * unit).reshape(-1).pick(g["rough_row"])
     varying = g.when(
         g["tilt"].equals(1).real().sum() < len(CRITERIA),
         lambda: factors + _steady(g, weights, g["tilt"]),
@@ -76,8 +75,9 @@ def rough_score(scoring: Scoring, weights: Weights) -> Rough:
     def placed(scores: Value) -> Value:
         return slope.new_axis().op("Gemm", g["rough_placeless"], scores)
 
-    scores = scoring.with_interest(
-        lambda interest: placed(varying + by_area(g, interest) * (tilt["similar"] * weights["interest"])),
+    scores = g.when(
+        scoring.interested,
+        lambda: placed(varying + by_area(g, scoring.interest) * (tilt["similar"] * weights["interest"])),
         lambda: placed(varying),
     )
     return Rough(scores.reshape(-1), slope)
@@ -96,9 +96,10 @@ def _steady(g: Builder, weights: Weights, factors: Value) -> Value:
     strengths, terms = g["liked_topics"].top(_TERMS)
     described, fit = read_rows(g, "posting", terms, _DESCRIBED)
     sparse = [
+        (g["cell_item"], of_spread @ g["spread"]),
         (described, fit * (content_signal(strengths) * (tilt["similar"] * weights["content"])).new_axis()),
         (g["vote_item"], g["vote_table"].span(1).dot(_of(KINDS, weights, "people")) * tilt["people"]),
         (g["own_item"].to(np.int32), g["own_table"].dot(_of(OWN_TABLE, weights, "habit")) * tilt["habit"]),
     ]
     items, amounts = (g.concat([value.reshape(-1) for value in side]) for side in zip(*sparse, strict=True))
-    return by_area(g, of_spread.op("Gemm", g["spread"], common).reshape(-1).put(items, amounts, add=True))
+    return common.reshape(-1).put(g["item_place"].pick(items), amounts, add=True)

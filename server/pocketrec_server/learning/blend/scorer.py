@@ -83,7 +83,7 @@ class Blend:
                 explain=lambda rows: explain(
                     scoring, signals, items, rows, lambda trial: network.parts(trial).dot(tilt)
                 ),
-                trusted=signals.take(NAMES.index("friends"), 1) > 0,
+                trusted=lambda rows: signals[rows].take(NAMES.index("friends"), 1) > 0,
             )
 
         return rough.rough_score(scoring, self.rough), score

@@ -1,7 +1,7 @@
 """The signals that depend on the query."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 import numpy as np
 
@@ -11,11 +11,10 @@ from pocketrec_server.learning.blend.fold_in import (
     ITEM_TABLE,
     OWN_TABLE,
     PLACELESS_KM,
-    SPREAD,
-    SPREAD_SIGNS,
     content_signal,
     factor_rows,
 )
+from pocketrec_server.learning.blend.reach import SPREAD, SPREAD_SIGNS, liking, own_slots
 from pocketrec_server.learning.blend.recall import Recall
 from pocketrec_server.learning.blend.signals import BAND_EDGES_KM, BANDS, NAMES, SIGNALS
 from pocketrec_server.learning.blend.votes import KINDS
@@ -57,6 +56,12 @@ class Scoring:
         self.here = self._at_place.where(nearest, -1)
         self._elbow_room_here = g["item_elbow_room"][nearest].real() * (self.located / 10)
         self.queries = self._factor_queries()
+        terms = g["interest_term"]
+        self.interested = terms.size() > 0
+        #: [items]: how well each answers what the person asks for, if they do.
+        self.interest = g.when(
+            self.interested, lambda: (text_relevance(g, terms) * 5).at_most(1), lambda: g.constant([0.0])
+        )
         self.recall = Recall(asked, self.located)
 
     def _factor_queries(self) -> Value:
@@ -74,15 +79,10 @@ class Scoring:
         logarithm = (squared + NEAREST_KM**2).to(np.float64).log().real()
         return (logarithm - 2 * math.log(_FARTHEST_KM)) * (self.located * -0.5)
 
-    def with_interest(self, some: Callable[[Value], Value], none: Callable[[], Value]) -> Value:
-        """`some` gets how well each item answers what the person asks for."""
-        terms = self.g["interest_term"]
-        return self.g.when(terms.size() > 0, lambda: some((text_relevance(self.g, terms) * 5).at_most(1)), none)
-
     def signals(self, items: Value) -> Value:
         """[items, signals], in the order of `NAMES`."""
         g, asked = self.g, self.asked
-        slots, farthest = g["own_slot"][items], g["item_farthest"][items]
+        cells, slots, farthest = g["item_cell"][items], own_slots(g, items), g["item_farthest"][items]
         factors = self.queries.op("Gemm", factor_rows(g, items), transB=1)
         closeness = self._closeness(asked.squared_km(items).at_most(farthest))
         edges = np.log(_FARTHEST_KM / np.array(BAND_EDGES_KM))[:, None]
@@ -95,7 +95,7 @@ class Scoring:
                 g["dislikes_some"], lambda: -self._content("disliked_topics", items), lambda: nothing
             ),
             "content_of_new": liked * g["item_scale"][items].equals(0).real(),
-            "interest": self.with_interest(lambda interest: interest[items], lambda: nothing),
+            "interest": self.interest[items.at_most(self.interest.size() - 1)],
             "freshness": (last_s > NO_TIME).real() * ((self._hours_since(last_s) + 1).log() * -0.3).exp(),
             "context_lift": self.recall.context_lift(slots),
             "closeness": closeness,
@@ -119,8 +119,8 @@ class Scoring:
             Columns(("factors", "context_factors"), factors),
             Columns.from_table(ITEM_TABLE, g["item_table"][items]),
             Columns.from_table(OWN_TABLE, g["own_table"][slots]),
-            Columns.from_table(KINDS, g["vote_table"][g["vote_slot"][items]]),
-            Columns(SPREAD, g["spread"].take(items, 1) * SPREAD_SIGNS),
+            Columns.from_table(KINDS, g["vote_table"][g["cell_vote"][cells]]),
+            Columns(SPREAD, g["spread"].take(cells, 1) * SPREAD_SIGNS),
             Columns(BANDS, (closeness - edges[1:]).relu().at_most(-np.diff(edges, axis=0))),
             Columns.of(g, vectors),
             Columns(amounts.names, amounts.values.log1p()),
@@ -136,10 +136,7 @@ class Scoring:
 
     def _regression(self, items: Value) -> Value:
         neighbours, weights = read_table(self.g, "neighbour", items, "regression")
-        return (weights * self.liking(neighbours)).sum(1)
-
-    def liking(self, items: Value) -> Value:
-        return self.g["spread"].reshape(-1).at(items)
+        return (weights * liking(self.g, neighbours)).sum(1)
 
     def _of_here(self, items: Value) -> Columns:
         g = self.g

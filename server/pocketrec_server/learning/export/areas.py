@@ -47,7 +47,7 @@ def load_areas(g: Builder, points: Value) -> dict[str, Value]:
 
 def by_area(g: Builder, per_item: Value) -> Value:
     """A vector with a value for each item, in the order of the areas."""
-    return per_item.op("GatherElements", g["area_item"])
+    return per_item.pick(g["area_item"])
 
 
 def _along_curve(g: Builder) -> Value:

@@ -1,7 +1,5 @@
 """The compact forms in which matrices ship, each with the graph code that reads it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
@@ -83,16 +81,6 @@ def read_rows(g: Builder, name: str, rows: Value, width: int | None) -> tuple[Va
 def summed(g: Builder, size: Value, columns: Value, weights: Value) -> Value:
     """A dense vector of `size` that holds the sum of the weights of each column."""
     return g.full(size, 0).put(columns.reshape(-1), weights.reshape(-1), add=True)
-
-
-def summed_rows(g: Builder, size: Value, rows: Sequence[tuple[Value, Value]]) -> Value:
-    """[rows, size]: `summed` for several pairs of columns and weights at once."""
-    starts = (size.reshape() * number for number in range(len(rows)))
-    places = [
-        (columns + start.to(columns.dtype)).to(np.int32) for (columns, _), start in zip(rows, starts, strict=True)
-    ]
-    places, weights = ([side.reshape(-1) for side in sides] for sides in (places, [weights for _, weights in rows]))
-    return summed(g, size * len(rows), g.concat(places), g.concat(weights)).reshape(len(rows), -1)
 
 
 def item_count(g: Builder) -> Value:

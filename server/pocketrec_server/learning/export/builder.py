@@ -84,10 +84,14 @@ class Builder:
         """While `go_on`, replaces it and the vectors of the state by `step(*state)`."""
         dtypes: list[DTypeLike] = [np.int64, bool, *(value.dtype for value in state)]
         inputs = [Value(self, next(self._names), np.dtype(dtype)) for dtype in dtypes]
-        body, _ = self._subgraph(inputs, lambda: step(*inputs[2:]))
-        for scalar in body.input[:2]:
-            scalar.type.tensor_type.shape.SetInParent()
+        body, _ = self._loop_body(inputs, lambda: step(*inputs[2:]))
         return [value.reshape(-1) for value in self.node("Loop", [None, go_on, *state], dtypes[2:], body=body)]
+
+    def each_row(self, table: Value, compute: Callable[[Value], Value]) -> Value:
+        """The stack of `compute(row)` for each row of a table that has some."""
+        inputs = [Value(self, next(self._names), np.dtype(dtype)) for dtype in (np.int64, bool)]
+        body, (_, result) = self._loop_body(inputs, lambda: [inputs[1], compute(table[inputs[0]])])
+        return self.node("Loop", [table.size().reshape(), True], [result.dtype], body=body)[0]
 
     def finish(self, outputs: Mapping[str, Value]) -> bytes:
         """The graph, less whatever the outputs do not need."""
@@ -129,6 +133,14 @@ class Builder:
                 self._nodes.append(helper.make_node("Identity", [value.name], [outputs[-1].name]))
             free.discard(value.name)
         return outputs
+
+    def _loop_body(
+        self, inputs: Sequence[Value], build: Callable[[], Sequence[Value]]
+    ) -> tuple[onnx.GraphProto, list[Value]]:
+        body, outputs = self._subgraph(inputs, build)
+        for scalar in body.input[:2]:
+            scalar.type.tensor_type.shape.SetInParent()
+        return body, outputs
 
     def _subgraph(
         self, inputs: Sequence[Value], build: Callable[[], Sequence[Value]]

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from pocketrec_server.learning.dataset import MISSING, Dataset, Events
-from pocketrec_server.learning.export.arrays import item_count, summed
+from pocketrec_server.learning.export.arrays import summed
 from pocketrec_server.learning.export.builder import Builder, compute
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.actions import Action
@@ -138,16 +138,10 @@ class Own:
         return summed(self.g, self.item.size(), slots, (per_event * counts.real())[latest])
 
     def common_state(self) -> dict[str, Value]:
-        g = self.g
         never = self.did(Action.NEVER)
         # A later like lifts it, also from a device that cannot undo it.
         barred = self.latest_of(never | self.did(Action.LIKE), never.real()) > 0
-        slots = g.arange(self.item.size()).to(np.int32)
-        return {
-            "own_slot": g.full(item_count(g), 0, np.int32).put(self.item, slots, add=True),
-            "own_item": self.item,
-            "never_item": self.item[barred],
-        }
+        return {"own_item": self.item, "never_item": self.item[barred]}
 
 
 def _events(g: Builder, column: str, blank: float) -> Value:

@@ -37,7 +37,7 @@ class Asked:
         self.g = g
         self.here = in_space(g["lat"], g["lon"])
         self.areas = Areas(g, self.here)
-        self.kind_hours = hours_now(g).op("GatherElements", g["kind_schedule"])
+        self.kind_hours = hours_now(g).pick(g["kind_schedule"])
 
     def squared_km(self, items: Value) -> Value:
         """It means nothing without `has_position`."""
@@ -97,7 +97,7 @@ class Asked:
             return scores.put(listed, g.full(listed.size(), BARRED), add=True)
 
         def less_kinds(scores: Value) -> Value:
-            return less_listed(scores + by_kind.op("GatherElements", g["area_kind"]))
+            return less_listed(scores + by_kind.pick(g["area_kind"]))
 
         return self._with_radius(
             lambda outside: less_kinds(scores + outside.real() * BARRED),

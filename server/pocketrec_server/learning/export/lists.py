@@ -8,7 +8,7 @@ import numpy as np
 from pocketrec_server.learning.export.arrays import item_count
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.limits import BARRED, Asked
-from pocketrec_server.learning.export.scorer import Rough, Scored, Scorer
+from pocketrec_server.learning.export.scorer import Rough, Scored, Scorer, in_batches
 from pocketrec_server.learning.export.skyline import even_spread, sort_filter_skyline, undominated
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.ranking.query import AXES, CRITERIA, MATCH, SCANNED_AT_ONCE, SKYLINE
@@ -122,7 +122,7 @@ def _whole_list(
     rough, score = scorer.scoring(asked)
     first = shortlist(asked, rough)
     items = g.concat([first, narrow(asked.eligible().put(first, g.full(first.size(), False, bool)).nonzero())])
-    pool = _Pool(asked, items, score(items))
+    pool = _Pool(asked, items, in_batches(score, items))
     head_scores, head = pool.score.span(0, first.size()).top(HEAD)
     order = pool.score.put(head, g.full(head.size(), np.inf, np.float64)).top(item_count(g))[1]
     order = g.concat([head, order.span(head.size())])
@@ -161,7 +161,7 @@ def rank_related(g: Builder, scorer: Scorer) -> dict[str, Value]:
     """The eligible items of some `relevance`, mostly by that: the person and the moment settle close calls."""
     asked = Asked(g)
     items = ((g["relevance"] > 0) & asked.eligible()).nonzero()
-    pool = _Pool(asked, items, scorer.scoring(asked)[1](items))
+    pool = _Pool(asked, items, in_batches(scorer.scoring(asked)[1], items))
     pool = pool.adding("similar", g["relevance"][items].log() * RELEVANCE_WEIGHT)
     lines = pool.long_page(pool.order(g["page_end"]))
     relation = (g["relation"] + len(scorer.phrases)).op("Expand", g.concat([lines["line_item"].size(), [1]]))
@@ -174,7 +174,7 @@ def tradeoffs(g: Builder, scorer: Scorer) -> dict[str, Value]:
     asked = Asked(g)
     rough, score = scorer.scoring(asked)
     items = g.when(g["shortlist_only"], lambda: shortlist(asked, rough), lambda: asked.eligible().nonzero())
-    pool = _Pool(asked, items, score(items))
+    pool = _Pool(asked, items, in_batches(score, items))
     values = {name: pool.scored.parts.take(at, 1) for at, name in enumerate(CRITERIA)}
     values |= {
         "match": pool.criteria.take(0, 1),
@@ -193,7 +193,7 @@ def tradeoffs(g: Builder, scorer: Scorer) -> dict[str, Value]:
 
     picked = g.when(members.size() > 0, spread, lambda: members)
     rows = members[picked]
-    labels = _labels(g, points, points.take(rows, 1), pool.scored.trusted[rows])
+    labels = _labels(g, points, points.take(rows, 1), pool.scored.trusted(rows))
     lines = pool.lines(rows, rows >= 0, criteria=coordinates.take(rows, 1).transposed(), labels=labels)
     return lines | {"skyline_size": members.size()}
 

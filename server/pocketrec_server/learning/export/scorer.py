@@ -11,9 +11,11 @@ from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.extension import Export
 from pocketrec_server.learning.export.history import Own
 from pocketrec_server.learning.export.limits import Asked
-from pocketrec_server.learning.export.value import Value
+from pocketrec_server.learning.export.value import END, Value
 from pocketrec_shared.ranking.query import CRITERIA
 from pocketrec_shared.runtime import Array
+
+_BATCH = 512
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,25 @@ class Scored:
     #: For some rows of `parts`: `reasons`, which holds [rows, any] indices into the scorer's phrases or -1, and
     #: whatever fills the phrases' blanks.
     explain: Callable[[Value], dict[str, Value]]
-    #: [items]: whether somebody whom the person trusts has chosen it.
-    trusted: Value
+    #: For some rows: whether somebody whom the person trusts has chosen the item.
+    trusted: Callable[[Value], Value]
+
+
+def in_batches(score: Callable[[Value], Scored], items: Value) -> Scored:
+    """`score(items)` in memory that does not grow with their signals. Reasons compare with an even sample of them."""
+    g, count = items.graph, items.size()
+    batches = count / _BATCH + 1
+    filled = items.op("Pad", g.concat([[0], batches - count % batches]))
+    parts = g.each_row(filled.op("Reshape", g.concat([batches, [-1]])), lambda batch: score(batch).parts)
+
+    def again(rows: Value) -> Scored:
+        return score(g.concat([items[rows], items.op("Slice", [0], [END], [0], batches)]))
+
+    return Scored(
+        parts.reshape(-1, len(CRITERIA)).span(0, count),
+        lambda rows: again(rows).explain(g.arange(rows.size())),
+        lambda rows: again(rows).trusted(g.arange(rows.size())),
+    )
 
 
 class Scorer(Protocol):
@@ -91,6 +110,8 @@ class PlainScorer:
         def score(items: Value) -> Scored:
             own = scores[items]
             parts = own.new_axis() * (asked.g["tilt"] * np.equal(CRITERIA, self._criterion))
-            return Scored(parts, lambda rows: {"reasons": ((own[rows] > 0).whole() - 1).new_axis()}, items < 0)
+            return Scored(
+                parts, lambda rows: {"reasons": ((own[rows] > 0).whole() - 1).new_axis()}, lambda rows: rows < 0
+            )
 
         return Rough(by_area(asked.g, scores)), score

@@ -107,7 +107,11 @@ class Value:
 
     def at(self, positions: "Value") -> "Value":
         """`self[positions]` for a vector and thousands of positions: GatherElements is five times as fast as Gather."""
-        return self.op("GatherElements", positions.reshape(-1)).op("Reshape", positions.shape(), allowzero=1)
+        return self.pick(positions.reshape(-1)).op("Reshape", positions.shape(), allowzero=1)
+
+    def pick(self, positions: "Value") -> "Value":
+        """`at` for positions that are a vector too."""
+        return self.op("GatherElements", positions)
 
     def span(self, start: "Value | int", stop: "Value | int" = END, axis: int = 0) -> "Value":
         ends = [end.reshape(1) if isinstance(end, Value) else [end] for end in (start, stop)]
