@@ -6,11 +6,13 @@ computes 64 factors, distance and two sparse signals, then the top ten and the s
 
 import itertools
 import json
+import os
 import sys
 import tempfile
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -101,7 +103,10 @@ def as_a_process(agent):
 
 def through_the_page(agent):
     """The service and its page's process together, after lists and feedback. What they share counts once."""
-    agent.start()
+    # A device has no pandas, which sqlite-utils imports wherever it can.
+    (agent.folder / "pandas.py").write_text("raise ImportError")
+    with patch.dict(os.environ, PYTHONPATH=str(agent.folder)):
+        agent.start()
     try:
         wait_until((agent.folder / "page.json").exists)
         entrance, at = json.loads((agent.folder / "page.json").read_text()), positions()

@@ -4,6 +4,7 @@ That process ends when nobody asks any more, which gives back all that Flask and
 """
 
 import logging
+import os
 import pickle
 import select
 import socket
@@ -67,7 +68,11 @@ class PageListener:
                 return 0
             # -P keeps the working folder, where anything may lie, off the child's import path.
             command = [sys.executable, "-P", "-m", f"{__package__}.process"]
-            child = self._child = subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, pass_fds=inherited)
+            # Each request has a thread, and glibc would keep a heap for each of several.
+            environment = os.environ | {"MALLOC_ARENA_MAX": "1"}
+            child = self._child = subprocess.Popen(
+                command, bufsize=0, stdin=subprocess.PIPE, pass_fds=inherited, env=environment
+            )
         assert child.stdin is not None
         with child:
             if sys.platform == "win32":
