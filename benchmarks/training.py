@@ -1,0 +1,144 @@
+"""`train` as a whole process on one thread: beside myFM, with nothing compiled yet, and as the data grows."""
+
+import multiprocessing
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from benchmarks.figures import Figure, find
+from pocketrec_server.importing.rows import files_in
+
+START_S, DAYS = 1_735_689_600, 365
+TASTES = 50
+ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+#: Events, people and items.
+SMALL, MEDIUM, LARGE = (20_000, 500, 2000), (1_000_000, 10_000, 10_000), (10_000_000, 100_000, 100_000)
+FEWER_EVENTS, FEWER_PEOPLE, MORE_ITEMS = (
+    (100_000, 10_000, 10_000),
+    (1_000_000, 1000, 10_000),
+    (1_000_000, 10_000, 100_000),
+)
+#: The model's 64 factors of taste, as float32.
+FACTORS_KB = 64 * 4 / 1000
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mb: float
+    profiles_s: float
+    model_kb: float
+    items: int
+
+    def size(self, data):
+        work, theirs = f"The model file, {data}", self.items * FACTORS_KB
+        return Figure(work, self.model_kb, "kB", "its factors as float32", theirs, within=0.6)
+
+
+def write_town(folder, events, users, items):
+    """Synthetic check-ins. People differ in how much they do, have a taste and habits, and follow the crowd."""
+    rng = np.random.default_rng(0)
+    lat, lon = rng.normal(60.17, 0.05, items).round(5), rng.normal(24.94, 0.1, items).round(5)
+    activity = rng.lognormal(0, 1, users)
+    user = np.sort(rng.choice(users, events, p=activity / activity.sum()))
+    # The chance of the n-th most popular item falls as 1 / (n + 10).
+    rank = (10 * (items / 10 + 1) ** rng.random(events) - 10).astype(int)
+    item = np.where(rng.random(events) < 0.7, rank + user % TASTES * (items // TASTES), rank * 7919) % items
+    earlier = np.maximum(np.arange(events) - rng.geometric(0.05, events), 0)
+    item = np.where((rng.random(events) < 0.4) & (user[earlier] == user), item[earlier], item)
+    time_s = START_S + np.sort(user * DAYS * 86_400 + rng.integers(DAYS * 86_400, size=events)) % (DAYS * 86_400)
+    before, words = np.roll(item, 1), rng.zipf(1.5, (3, items)) % 500
+    tables = {
+        "items": pl.DataFrame(
+            {
+                "item": np.arange(items),
+                "category": [f"kind {word % 30}" for word in words[0]],
+                "tags": [f"tag{first}|tag{second}" for first, second in zip(*words[1:], strict=True)],
+                "lat": lat,
+                "lon": lon,
+            }
+        ),
+        "events": pl.DataFrame(
+            {"user": user, "item": item, "time": time_s, "lat": lat[before], "lon": lon[before]}
+        ).sort("time"),
+        "trust": pl.DataFrame({"user": np.arange(users), "trusted": (np.arange(users) + TASTES) % users}),
+    }
+    for kind, table in tables.items():
+        table.write_csv(folder / f"{kind}.csv")
+
+
+def train(files, **environment):
+    """Imports a folder's files into a new server, and measures its first `train`."""
+    with tempfile.TemporaryDirectory() as data:
+        server = [sys.executable, "-m", "pocketrec_server.cli", "--data", data]
+        for kind, path in files_in(files).items():
+            subprocess.run([*server, "import", kind, path], check=True, capture_output=True)
+        began, environment = time.perf_counter(), os.environ | ONE_THREAD | environment
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([*server, "train"], env=environment, **pipes) as process:
+            step_s = {line.strip().partition("% ")[2] or line: time.perf_counter() for line in process.stderr}
+            report, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+    assert not status, list(step_s)
+    model_kb, items = re.search(r"model (\d+) kB.*items: (\d+)", report.replace(",", ""), re.DOTALL).groups()
+    profiles_s = step_s["testing the release"] - step_s["making profiles"]
+    return Run(seconds, usage.ru_maxrss / 1000, profiles_s, int(model_kb), int(items))
+
+
+def train_town(size, **environment):
+    with tempfile.TemporaryDirectory() as folder:
+        # A command's peak memory is never reported as less than its parent's, so this process stays small.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as own_process:
+            own_process.submit(write_town, Path(folder), *size).result()
+        return train(Path(folder), **environment)
+
+
+def growth(what, before, after):
+    yield Figure(f"Ten times the {what}: time", after.seconds, "s", "before", before.seconds, within=12)
+    yield Figure(f"Ten times the {what}: memory", after.peak_mb, "MB", "before", before.peak_mb, within=12)
+
+
+def synthetic_figures():
+    train_town(SMALL)  # Compiles whatever is not in the cache yet.
+    small, medium, large, wide = map(train_town, (SMALL, MEDIUM, LARGE, MORE_ITEMS))
+    with tempfile.TemporaryDirectory() as cache:
+        yield Figure("20,000 events, first run", train_town(SMALL, NUMBA_CACHE_DIR=cache).seconds, "s")
+    yield Figure("20,000 events, later runs", small.seconds, "s")
+    yield from growth("events", train_town(FEWER_EVENTS), medium)
+    yield from growth("people", train_town(FEWER_PEOPLE), medium)
+    yield from growth("items", medium, wide)
+    yield from growth("events, people and items", medium, large)
+    yield Figure("10 million events, 100,000 items: memory", large.peak_mb, "MB", under=6000)
+    yield Figure("Making and storing 100,000 profiles", large.profiles_s, "s")
+    yield small.size("2,000 items, 20,000 events")
+    yield wide.size("100,000 items, a million events")
+    yield large.size("100,000 items, 10 million events")
+
+
+def figures(folders):
+    ratings, others = find(folders, "ml100k"), [find(folders, name) for name in ("gowalla", "lastfm")]
+    yield from synthetic_figures()
+    for folder in others:
+        run = train(folder)
+        yield Figure(f"All of train, {folder.name}", run.seconds, "s")
+        yield run.size(folder.name)
+
+    from benchmarks.ratings import peer, read_task  # Large, so only after memory has been measured.
+
+    with tempfile.TemporaryDirectory() as cache:
+        first, later = (train(ratings, NUMBA_CACHE_DIR=cache) for _ in range(2))
+    with threadpool_limits(1):
+        _, peer_s = min(peer(*read_task(ratings), rank) for rank in (10, 32))
+    yield Figure("All of train, ml100k", later.seconds, "s", "myFM's fit", peer_s, within=1)
+    yield Figure("All of train, ml100k, first run", first.seconds, "s")
+    yield later.size("ml100k")
