@@ -85,6 +85,15 @@ def test_ids_are_opaque():
     assert ids(World(dataset(items=[Item(name) for name in names])).person().recommend(Query())) == names
 
 
+def test_no_row_is_its_own_neighbour_in_any_threads_share():
+    rows = sparse.csr_array(np.random.default_rng(0).random((2100, 4), np.float32))
+    dense = (rows @ rows.T).toarray()
+    np.fill_diagonal(dense, 0)
+    best = top_products(rows, rows.T.tocsr(), 1, skip_diagonal=True)
+    assert not best.diagonal().any()
+    assert np.allclose(best.data, dense.max(axis=1))
+
+
 @given(st.integers(0, 10**6), st.integers(0, 6), st.integers(1, 3))
 def test_top_products_equal_the_dense_product(seed, k, min_terms):
     rng = np.random.default_rng(seed)

@@ -12,6 +12,7 @@ from pocketrec_server.learning.dataset import Dataset
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.gate import LEAST_CASES, Gate, Verdict
 from pocketrec_server.learning.progress import Progress, within
+from pocketrec_server.learning.threads import in_threads
 from pocketrec_server.learning.training import Trained, TrainSettings, train
 from pocketrec_server.store import events, facts, jobs, releases, rollouts, snapshot
 from pocketrec_server.store.database import Connection, Store, take_turn
@@ -140,11 +141,12 @@ def _store_profiles(store: Store, trained: Trained, model_id: int, taken: _Snaps
     profile = None
     for start in range(0, len(taken.user_ids), _PROFILES_PER_COMMIT):
         progress("making profiles", start / len(taken.user_ids))
-        shipped = []
-        for user, user_id in enumerate(taken.user_ids[start : start + _PROFILES_PER_COMMIT], start):
+        user_ids, parts = taken.user_ids[start : start + _PROFILES_PER_COMMIT], []
+        for user, user_id in enumerate(user_ids, start):
             profile = trained.profile(user)
             meta = {**profile.meta, "user": taken.dataset.users[user], "included": taken.included.get(user_id, {})}
-            shipped.append((user_id, replace(profile, meta=meta).shipped()))
+            parts.append(replace(profile, meta=meta))
+        shipped = list(zip(user_ids, in_threads(Part.shipped, parts), strict=True))
         with store.write() as connection:
             taken.check(connection)
             releases.add_profiles(connection, model_id, shipped)

@@ -9,6 +9,7 @@ from pocketrec_server.learning.blend.holdout import repeats_are_usual
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import MISSING, Array, Dataset, pair_keys
 from pocketrec_server.learning.export.history import event_weights, rating_scale
+from pocketrec_server.learning.models.feedback import among
 from pocketrec_shared.actions import Action
 from pocketrec_shared.ranking.query import Feedback, Limits, Query
 from pocketrec_shared.ranking.ranker import Ranker
@@ -48,8 +49,8 @@ class Gate:
         self._fresh, held = np.split(unseen, [len(unseen) - count])
         known = events.take(np.delete(np.arange(len(events)), held))
         pair = pair_keys(events.user[held], events.item[held])
-        repeated = np.isin(pair, pair_keys(known.user, known.item)) & (events.user[held] != MISSING)
-        tagged = np.isin(pair_keys(dataset.tags.user, dataset.tags.item), pair[~repeated])
+        repeated = among(pair, pair_keys(known.user, known.item)) & (events.user[held] != MISSING)
+        tagged = among(pair_keys(dataset.tags.user, dataset.tags.item), pair[~repeated])
         #: What the candidate may be trained on.
         self.rest = replace(dataset, events=known, tags=dataset.tags.take(~tagged))
         self._offered = np.array([not (item.hidden or item.withheld) for item in dataset.items])

@@ -68,20 +68,6 @@ def top_products(
 
     Of equal entries the lower column wins.
     """
-    from pocketrec_server.learning.products import fill_top_products  # A catalogue is built without numba.
+    from pocketrec_server.learning.products import best_products  # A catalogue is built without numba.
 
-    operands = [
-        array
-        for side in (left, right)
-        for array in (side.indptr.astype(np.uint64), side.indices.astype(np.uint32), side.data.astype(np.float32))
-    ]
-    height, width = left.shape[0], right.shape[1]
-    k = min(k, width)
-    # Pages that are never written cost no memory.
-    start, columns, values = np.zeros(height + 1, np.int64), np.empty(height * k, np.int32), np.empty(height * k, "f")
-    scratch = np.zeros(width, "f"), np.zeros(width, np.int32), np.empty(width + 1, np.uint32), np.empty(width, np.int64)
-    fill_top_products(*operands, k, min_terms, skip_diagonal, *scratch, start, columns, values)
-    start = start.astype(np.int32 if start[-1] < 2**31 else np.int64)  # SciPy would widen the columns to match.
-    result = sparse.csr_array((values[: start[-1]], columns[: start[-1]], start), shape=(height, width))
-    result.sort_indices()
-    return result
+    return best_products(left, right, min(k, right.shape[1]), min_terms, skip_diagonal)

@@ -9,6 +9,7 @@ from pocketrec_server.learning.blend.tagging import with_tags_as_views
 from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events, Tags, pair_keys
 from pocketrec_server.learning.export.history import Histories, event_weights, rating_scale
 from pocketrec_server.learning.export.release import Release
+from pocketrec_server.learning.models.feedback import among
 from pocketrec_shared.actions import Action
 from pocketrec_shared.ranking.query import Query
 from pocketrec_shared.ranking.ranker import Person, Ranker
@@ -44,7 +45,7 @@ class Holdout:
         timed = events.time_s != NO_TIME
         since_s = np.quantile(events.time_s[timed], 1 - _HELD_SHARE) if timed.any() else 0
         self._by_time = bool(timed.sum() > len(events) / 2 and (events.time_s > since_s).sum() > timed.sum() / 20)
-        rows = np.arange(len(events), dtype=np.int32)
+        rows: Array = np.arange(len(events), dtype=np.int32)
         self._sitting, self._run = _sittings(events) if self._by_time and not repeats else (rows, rows)
         wanted = (event_weights(events, rating_scale(events)) > 0) & (events.action != Action.VISIT)
         wanted &= ~np.array([item.withheld for item in dataset.items])[events.item]
@@ -122,7 +123,7 @@ def _sittings(events: Events) -> tuple[Array, Array]:
     opens = np.zeros(len(order), bool)
     for column in (events.user, events.time_s // _SITTING_S, events.lat, events.lon, *events.context.T):
         opens[1:] |= np.diff(np.nan_to_num(column[order])) != 0
-    place = np.arange(len(order), dtype=np.int32)
+    place: Array = np.arange(len(order), dtype=np.int32)
     start = np.maximum.accumulate(place * opens)
     sitting, run = np.empty((2, len(order)), np.int32)
     sitting[order], run[order] = order[start], order[place - (place - start) % _RUN_EVENTS]
@@ -143,7 +144,7 @@ def _tags_without(dataset: Dataset, held: Array) -> Tags:
     if not len(dataset.tags):
         return dataset.tags
     pair, tagged = (pair_keys(rows.user, rows.item) for rows in (dataset.events, dataset.tags))
-    return dataset.tags.take(~np.isin(tagged, np.setdiff1d(pair[held], pair[~held])))
+    return dataset.tags.take(among(tagged, pair[~held]) | ~among(tagged, pair))
 
 
 def _grouped(rows: Array, keys: Array) -> Iterator[tuple[int, Array]]:

@@ -12,6 +12,7 @@ import numpy as np
 from pocketrec_server.learning.crowd import NEIGHBOURS, Crowd
 from pocketrec_server.learning.dataset import Array
 from pocketrec_server.learning.sparse import row_of_entry
+from pocketrec_server.learning.threads import in_threads, spans
 
 _PENALTY = 50.0
 #: Where an item's neighbours have more choices than this between them, a sample of the people stands for all.
@@ -26,7 +27,15 @@ def regression_weights(crowd: Crowd) -> Array:
     choosers = crowd.common_affinity[shuffled].T.tocsr()
     choosers.sort_indices()
     neighbours = crowd.neighbours.indptr.astype(np.int64), crowd.neighbours.indices.astype(np.int32)
-    weights = _regress(*neighbours, choosers.indptr.astype(np.int64), choosers.indices.astype(np.int32), len(shuffled))
+    columns = choosers.indptr.astype(np.int64), choosers.indices.astype(np.int32)
+    weights = np.zeros(crowd.neighbours.nnz, np.float32)
+
+    def regress(span: tuple[int, int]) -> None:
+        users, size = len(shuffled), NEIGHBOURS + 1
+        had, length = np.empty((users, size), np.uint8), np.zeros(users, np.uint8)
+        _regress(*span, *neighbours, *columns, had, length, np.empty((size, size), "f"), np.empty(size, "i"), weights)
+
+    in_threads(regress, spans(crowd.shape[1]))
     row, largest = row_of_entry(crowd.neighbours), np.full(crowd.shape[1], 1e-4, np.float32)
     np.maximum.at(largest, row, np.abs(weights))
     step = np.exp2(np.round(np.log2(largest / _STEPS)))[row]
@@ -35,17 +44,30 @@ def regression_weights(crowd: Crowd) -> Array:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
-def _regress(start: Array, neighbour: Array, chooser_start: Array, chooser: Array, users: int) -> Array:
-    weights = np.zeros(len(neighbour), np.float32)
-    # For each user, which of the neighbours seen so far they chose. The item itself comes last.
-    had, length = np.empty((users, NEIGHBOURS + 1), np.uint8), np.zeros(users, np.uint8)
-    gram, row = np.empty((NEIGHBOURS + 1, NEIGHBOURS + 1), np.float32), np.empty(NEIGHBOURS + 1, np.int32)
-    for item in range(len(start) - 1):
+def _regress(
+    first: int,
+    end: int,
+    start: Array,
+    neighbour: Array,
+    chooser_start: Array,
+    chooser: Array,
+    had: Array,
+    length: Array,
+    gram: Array,
+    row: Array,
+    weights: Array,
+) -> None:
+    """Fills in the weights of the items from `first` to `end`.
+
+    `had` and `length` hold, for each user, which of the neighbours seen so far they chose. The item itself comes last.
+    """
+    users = len(length)
+    for item in range(first, end):
         size, entries = start[item + 1] - start[item], 0
         for at in range(size + 1):
             row[at] = neighbour[start[item] + at] if at < size else item
             entries += chooser_start[row[at] + 1] - chooser_start[row[at]]
-        sampled = users * min(1.0, _MOST_ENTRIES / max(entries, 1))
+        sampled = users * _MOST_ENTRIES / (entries + 1e-9)
         for at in range(size + 1):
             for other in range(at + 1):
                 gram[at, other] = 0
@@ -70,4 +92,3 @@ def _regress(start: Array, neighbour: Array, chooser_start: Array, chooser: Arra
                 for other in range(size):
                     rest -= gram[at, other] * solution[other]
                 solution[at] += rest / (gram[at, at] + _PENALTY)
-    return weights

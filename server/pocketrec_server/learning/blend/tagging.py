@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from pocketrec_server.learning.dataset import MISSING, NO_TIME, Dataset, Events, pair_keys
+from pocketrec_server.learning.models.feedback import among
 from pocketrec_shared.actions import Action
 
 
@@ -14,7 +15,7 @@ def with_tags_as_views(dataset: Dataset) -> Dataset:
     if not len(tags):
         return dataset
     pairs, first = np.unique(pair_keys(tags.user, tags.item), return_index=True)
-    tags = tags.take(first[~np.isin(pairs, pair_keys(events.user, events.item))])
+    tags = tags.take(first[~among(pairs, pair_keys(events.user, events.item))])
     usual_count = np.median(events.count) if len(events) else 1
     views = (tags.user, tags.item, Action.VIEW, np.nan, usual_count, NO_TIME, 0, np.nan, np.nan, MISSING)
     columns = [getattr(events, field.name) for field in fields(Events)]
