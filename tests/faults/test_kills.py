@@ -14,7 +14,7 @@ from tests.support.server_cli import Operator
 def test_a_killed_import_leaves_nothing_and_can_be_repeated(tmp_path):
     server = Operator(tmp_path / "server")
     file = server.file("user,item\n" + "".join(f"u{n % 90},i{n}\n" for n in range(3000)))
-    kill_at(server, "INSERT INTO arrivals", "import", "events", file)
+    kill_at(server, "INTO arrivals", "import", "events", file)
     counts = "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM items), (SELECT count(*) FROM users)"
     assert server.rows(counts) == [(0, 0, 0)]
     server("import", "events", file)
