@@ -1,15 +1,21 @@
-"""Skipping whole areas gives what measuring every distance gives."""
+"""The shortcuts of a large catalogue give what the plain way gives."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pocketrec_server.learning.dataset import Item
 from pocketrec_server.learning.export.areas import FEW_ITEMS, NEAREST_KM, Areas, by_area, load_areas
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.limits import BARRED
+from pocketrec_shared.actions import Action
+from pocketrec_shared.ranking.query import Feedback, Limits, Moment, Query
 from pocketrec_shared.runtime import Graph
+from tests.support.world import HOUR_S, MONDAY_S, ids, spot
 
 WANTED = 12
 #: A city, both sides of longitude 180, a pole, and nowhere.
@@ -58,3 +64,18 @@ def test_the_best_and_the_nearest_are_those_of_a_full_scan(
     assert len(set(items)) == len(items)
     assert full[items] == pytest.approx(np.sort(full[full > BARRED / 2])[::-1][:WANTED], abs=1e-3)
     assert np.isnan(lat).all() or squared[found["nearest"].item()] == pytest.approx(squared.min(), rel=1e-5)
+
+
+def test_thousands_of_items_far_away_change_no_list(town):
+    # Without words, since their rarity depends on the size of the catalogue.
+    near = [replace(item, title=None, category=None, tags=()) for item in town.dataset.items]
+    far = [Item(f"far{number}", lat=-40.0, lon=number / 1000) for number in range(3 * FEW_ITEMS)]
+    feedback = [Feedback("p2", Action.DISLIKE), Feedback("p399", Action.LIKE)]
+    small, large = (town.with_items(items).person(town.profile("u3"), feedback) for items in (near, near + far))
+    for east_km, hour in ((0, 8), (2, 20), (-3, 14)):
+        query = Query(Moment(spot(east_km), MONDAY_S + hour * HOUR_S))
+        variants = {}, {"tilt": {"habit": 0.2, "people": 3}}, {"limits": Limits(radius_km=1.5)}, {"offset": 100}
+        for asked in (replace(query, **variant) for variant in variants):
+            few, many = small.recommend(asked), large.recommend(asked)
+            assert [line.score for line in many] == pytest.approx([line.score for line in few], abs=1e-4)
+            assert asked.offset or ids(many) == ids(few)
