@@ -92,8 +92,9 @@ def explain(
         ]
     )
     true = (table.real() @ needs).equals(np.maximum(needs, 0).sum(axis=0))
-    strongest, codes = (effects * true.real()).exact_top(_MOST, axis=1)
-    codes = (strongest > (strongest.span(0, 1, axis=1) * _LEAST_SHARE).at_least(_LEAST_EFFECT)).where(codes, -1)
+    # Along the second axis, an empty page would crash onnxruntime 1.21.
+    strongest, codes = (effects * true.real()).transposed().exact_top(_MOST)
+    codes = (strongest > (strongest.span(0, 1) * _LEAST_SHARE).at_least(_LEAST_EFFECT)).where(codes, -1).transposed()
     # Where nothing sets an item apart, say what is true of it.
     plain = (placed & (scoring.located > 0)).where(g.constant(len(_PHRASINGS)), len(_PHRASINGS) + 1).new_axis()
     return {
@@ -106,5 +107,4 @@ def explain(
 
 
 def _strongest(columns: Value, weights: Value) -> tuple[Value, Value]:
-    weight, at = weights.exact_top(1, axis=1)
-    return weight.reshape(-1), columns.op("GatherElements", at, axis=1).reshape(-1)
+    return weights.reduce("Max", 1), columns.op("GatherElements", weights.argmax(1, keep=True), axis=1).reshape(-1)
