@@ -6,7 +6,6 @@ The files are from the SPMF and FIMI collections.
 import contextlib
 import io
 import os
-import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -33,12 +32,13 @@ def figures(folders):
         yield utility(find(folders, name), k)
     del os.environ["POLARS_MAX_THREADS"]
     with tempfile.TemporaryDirectory() as scratch:
-        server = Operator(Path(scratch))
+        server = Operator(Path(scratch) / "server")
         for miner, option, cases in ("frequent", "--min-support", FREQUENT), ("utility", "-k", UTILITY):
             for name, amount in cases:
                 command = server.command("mine", miner, find(folders, name), option, amount)
-                seconds = statistics.median(whole_process(*command)[0] for _ in range(3))
-                yield Figure(f"`mine {miner} {name} {option} {amount}`", seconds, "s")
+                run = partial(whole_process, *command, NUMBA_CACHE_DIR=scratch)
+                first = ("the first run, which compiles", run()[0]) if (name, amount) == cases[0] else ()
+                yield Figure(f"`mine {miner} {name} {option} {amount}`", run()[0], "s", *first)
 
 
 def by_name(found, names):

@@ -8,6 +8,7 @@ import tempfile
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import myfm
@@ -41,6 +42,8 @@ def figures(folders):
     with tempfile.TemporaryDirectory() as scratch:
         for name in "ml100k", "jester":
             yield predicting(find(folders, name), Operator(Path(scratch) / name))
+        # Compiles the loops.
+        evaluate(find(folders, "depaul") / "events.csv", sorted({*chain(*EVALUATIONS.values())}), folds=2)
         for name, models in EVALUATIONS.items():
             yield from evaluating(find(folders, name), models, Operator(Path(scratch) / "evaluate"))
 
@@ -131,7 +134,7 @@ def predicting(folder, server):
 
 
 def evaluating(folder, models, server):
-    """The default split, with the baselines. The call in Python comes second, when the loops are compiled."""
+    """The default split, with the baselines."""
     events, work = folder / "events.csv", f"{', '.join(models)} on {folder.name}"
     command = server.command("evaluate", events, *(f"--model={model}" for model in models))
     yield Figure(f"`evaluate`, {work}", whole_process(*command)[0], "s")

@@ -4,6 +4,8 @@ An item that is in every basket of a conditional tree, a perfect extension, stay
 itemsets found below it. That covers the single-path case, and makes an answer that is too large show at once.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -26,13 +28,13 @@ def frequent_itemsets(baskets: Baskets, min_support: int, max_size: int | None =
     order = np.argsort(-support, kind="stable")[: np.count_nonzero(support >= min_support)].astype(np.int32)
     start, item = _ranked(baskets, order)
     most = min(max_size or len(order), len(order))
-    found = _grow(start, item, len(order), min(min_support, len(baskets) + 1), most, MAX_PATTERNS)
+    found = _grow(start, item, np.ones_like(start), len(order), min(min_support, len(baskets) + 1), most, MAX_PATTERNS)
     if not len(found):
         raise MiningError(
             f"more than {MAX_PATTERNS:,} itemsets are in {min_support:,} or more of the {len(baskets):,} baskets: "
             "raise the minimum support, or limit the size of an itemset"
         )
-    return Itemsets(*_spelled_out(found, order))
+    return _in_order(found, order)
 
 
 def _ranked(baskets: Baskets, order: Array) -> tuple[Array, Array]:
@@ -45,25 +47,28 @@ def _ranked(baskets: Baskets, order: Array) -> tuple[Array, Array]:
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _grow(start: Array, item: Array, n_items: int, min_support: int, max_size: int, limit: int) -> Array:
+def _grow(start: Array, item: Array, weight: Array, n_items: int, min_support: int, max_size: int, limit: int) -> Array:
     """The itemsets, the empty one first. None at all if they are over the limit.
 
     `start` and `item` hold the paths that the next tree is made of: first the baskets, then the prefix paths of one
     item after another, at the arrays' ends. Indices are unsigned, which spares a test for negative ones.
     """
-    weight = np.ones(len(start), np.uint32)
     nodes, listed = np.zeros((len(item) + 1, 3), np.uint32), np.zeros((len(item) + 1, 1), np.uint32)
     found: Array = np.zeros((1024, 4), np.int32)
-    count, met = np.zeros(n_items + 1, np.uint32), np.arange(n_items + 1).astype(np.uint32)
+    count, met = np.zeros(n_items + 1, np.uint32), np.zeros(n_items + 1, np.uint32)
     begin, end = np.zeros(n_items + 1, np.uint32), np.zeros(n_items + 1, np.uint32)
     slots, subsets = np.empty(4 * len(item) + 4, np.uint32), np.empty((3, 1 << _FEW_ITEMS), np.int32)
     for x in item:
         count[x] += 1
     count[n_items] = 0
+    for rank in range(n_items):
+        met[rank] = rank
 
     # A task adds an item to a range of itemsets, which differ only in their perfect extensions.
     tasks, n_tasks = np.empty((n_items + 1, 7), np.int64), 0
-    n_nodes, first, n_found, support, path, n_met = 1, 0, 1, len(start), 0, n_items
+    # Numba would compile what it calls once more for a literal.
+    zero: Any = np.int64(0)
+    n_nodes, first, n_found, support, path, n_met = zero + 1, zero, zero + 1, len(start), zero, n_items
     while True:
         n_kept = 0
         for j in range(n_met):
@@ -157,34 +162,35 @@ def _add_subsets(
     return found, n_found
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _spelled_out(found: Array, item_of_rank: Array) -> tuple[Array, Array, Array]:
-    """`Itemsets`' arrays. A parent is found before its children, so each is its parent's copy with one insertion."""
-    order = np.arange(1, len(found)).astype(np.int32)
-    order = _counting_sort(_counting_sort(order, found[:, _SIZE].copy()), found[:, _COUNT].max() - found[:, _COUNT])
-    start, support = np.zeros(len(found), np.int64), np.empty(len(order), np.int64)
-    start_of = np.zeros(len(found), np.int64)
-    for place, s in enumerate(order):
-        start_of[s], start[place + 1], support[place] = start[place], start[place] + found[s, _SIZE], found[s, _COUNT]
+def _in_order(found: Array, item_of_rank: Array) -> Itemsets:
+    size, count = found[:, _SIZE].copy(), found[:, _COUNT].copy()
+    order = np.arange(1, len(found), dtype=np.int32)
+    for key in size, count.max() - count:
+        free = np.append(0, np.cumsum(np.bincount(key[1:])))
+        order, unsorted = np.empty_like(order), order
+        _counting_sort(unsorted, key, free, order)
+    start, start_of = np.zeros(len(found), np.int64), np.zeros(len(found), np.int64)
+    np.cumsum(size.take(order), out=start[1:])
+    start_of[order] = start[:-1]
     item = np.empty(start[-1], np.int32)
+    _spell_out(found, item_of_rank, start_of, item)
+    return Itemsets(start, item, count.take(order).astype(np.int64))
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _spell_out(found: Array, item_of_rank: Array, start_of: Array, item: Array) -> None:
+    """A parent is found before its children, so each is its parent's copy with one insertion."""
     for s in range(1, len(found)):
         source, target, carried = start_of[found[s, _PARENT]], start_of[s], item_of_rank[found[s, _ITEM]]
         for j in range(found[s, _SIZE] - 1):
-            other = item[source + j]
-            item[target + j], carried = min(other, carried), max(other, carried)
+            other = item[np.uint64(source + j)]
+            item[np.uint64(target + j)], carried = min(other, carried), max(other, carried)
         item[target + found[s, _SIZE] - 1] = carried
-    return start, item, support
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _counting_sort(rows: Array, key: Array) -> Array:
-    free = np.zeros(key.max() + 2, np.int64)
-    for row in rows:
-        free[key[row] + 1] += 1
-    for value in range(1, len(free)):
-        free[value] += free[value - 1]
-    ordered = np.empty_like(rows)
+def _counting_sort(rows: Array, key: Array, free: Array, ordered: Array) -> None:
+    """`free` has the first place of each key."""
     for row in rows:
         ordered[free[key[row]]] = row
         free[key[row]] += 1
-    return ordered

@@ -87,7 +87,8 @@ def _search(
     best = [(0, 0, [0]) for _ in range(0)]
     # A task is its bound, an item, the item's first entry, the size so far, and the baskets and entries in use.
     tasks = [(0, 0, 0, 0, 0, 0) for _ in range(0)]
-    first, n_baskets, n_entries, size = 0, len(start) - 1, len(rank) + 1, 0
+    first = size = len(tasks)  # Numba would compile what it calls once more for a literal 0.
+    n_baskets, n_entries = len(start) - 1, len(rank) + 1
     while steps > 0:
         n_met = _tally(baskets[first:n_baskets], entries, tally, met)
         for x in met[:n_met]:
@@ -96,7 +97,7 @@ def _search(
                 _offer(best, k, tally[x, _EXACT], chosen[: size + 1])
                 steps -= 20 * size
         if size + 1 < max_size:
-            threshold = best[0][0] if len(best) == k else 0
+            threshold = best[0][0] if len(best) == k else np.int64(0)
             _bound_subtrees(baskets, first, n_baskets, entries, tally, threshold)
             branches = [
                 (tally[x, _SUBTREE], x, tally[x, _HEAD], size, n_baskets, n_entries)

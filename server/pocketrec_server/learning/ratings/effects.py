@@ -149,14 +149,14 @@ def _draw_offsets(
     gain, ratio = 0.5 * np.log(proposed / variance) - _PRIOR_RATE * (proposed - variance), 1.0
     for g in range(0, len(draw), 1 + len(draw) // _JUDGED_GROUPS):
         new, old = 1 + precision[g] * proposed * stretch[g], 1 + precision[g] * variance * stretch[g]
-        gain += 0.5 * pull[g] ** 2 * stretch[g] * (proposed / new - variance / old)
+        gain += 0.5 * pull[g] * pull[g] * stretch[g] * (proposed / new - variance / old)
         ratio *= new / old
         if not 1e-100 < ratio < 1e100:  # One logarithm serves many groups.
             gain, ratio = gain - 0.5 * np.log(ratio), 1.0
     if log_uniform < gain - 0.5 * np.log(ratio):
         variance = proposed
 
-    change = np.empty_like(draw)
+    change = np.zeros(len(draw), np.float32)
     for g in range(len(draw)):
         prior = np.float32(variance) * stretch[g]
         spread = prior / (precision[g] * prior + np.float32(1))

@@ -69,7 +69,9 @@ class Side:
 
     def squares(self, other: "Side", residual: Array) -> Array:
         """For each row, the sum of its squared residuals, each times the other side's care."""
-        return np.asarray(_squares(*self._rows, other.care, residual))
+        sums = np.empty(len(self.care))
+        _add_squares(*self._rows, other.care, residual, sums)
+        return sums
 
     def draw_care(self, squares: Array, shape: float) -> None:
         """Under a gamma prior of this shape and mean 1. `squares` are in units of the usual noise."""
@@ -125,12 +127,12 @@ def _draw_rows(
     `partner_of` stands beside `ratings`, which lists those of each row from its `start`.
     """
     rank = partner.shape[1]
-    upper, unit = np.empty((rank, rank), np.float32), np.eye(rank, dtype=np.float32)
-    weights, solved, inverse = (
-        np.empty(_RATINGS_AT_ONCE, np.float32),
-        np.empty(rank, np.float32),
-        np.empty(rank, np.float32),
-    )
+    upper, unit = np.empty((rank, rank), np.float32), np.empty((rank, rank), np.float32)
+    for a in range(rank):
+        store(unit, a, spread(0, width))
+        unit[a, a] = 1
+    weights = np.empty(_RATINGS_AT_ONCE, np.float32)
+    solved, inverse = np.empty(rank, np.float32), np.empty(rank, np.float32)
     for row in range(len(draw)):
         step = load(pull, row, width)
         for a in range(rank):
@@ -179,11 +181,9 @@ def _draw_rows(
 
 
 @njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
-def _squares(start: Array, ratings: Array, partner_of: Array, partner_care: Array, residual: Array) -> Array:
-    sums = np.empty(len(start) - 1)
+def _add_squares(start: Array, ratings: Array, partner_of: Array, care: Array, residual: Array, sums: Array) -> None:
     for row in range(len(sums)):
         summed = 0.0
         for j in range(start[row], start[row + 1]):
-            summed += partner_care[partner_of[j]] * residual[ratings[j]] ** 2
+            summed += care[partner_of[j]] * residual[ratings[j]] * residual[ratings[j]]
         sums[row] = summed
-    return sums
