@@ -7,6 +7,8 @@ from pocketrec_server.learning.dataset import MISSING, Array
 
 _PRIOR_WEIGHT = 0.7
 _PRIOR_EVENTS = 30
+#: Past this many events, a sample of the people stands for all.
+_ENOUGH_EVENTS = 500_000
 
 
 def context_weights(crowd: Crowd) -> dict[str, float]:
@@ -15,7 +17,8 @@ def context_weights(crowd: Crowd) -> dict[str, float]:
     Only names with a value that enough people share are listed. The empty name stands for all others.
     """
     weights = {"": _PRIOR_WEIGHT}
-    named = crowd.events.user != MISSING
+    every = len(crowd.events) // _ENOUGH_EVENTS + 1
+    named = (crowd.events.user != MISSING) & (crowd.events.user % every == 0)
     user = crowd.events.user[named].astype(np.int64)
     pair = _numbered(user * crowd.shape[1] + crowd.events.item[named])
     for name, column, common in zip(

@@ -8,6 +8,7 @@ evidence again for every neighbour that shares it.
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pocketrec_server.learning.crowd import NEIGHBOURS, Crowd
 from pocketrec_server.learning.dataset import Array
@@ -27,13 +28,13 @@ def regression_weights(crowd: Crowd) -> Array:
     choosers = crowd.common_affinity[shuffled].T.tocsr()
     choosers.sort_indices()
     neighbours = crowd.neighbours.indptr.astype(np.int64), crowd.neighbours.indices.astype(np.int32)
-    columns = choosers.indptr.astype(np.int64), choosers.indices.astype(np.int32)
+    columns = choosers.indptr.astype(np.int64), choosers.indices.astype(np.uint32)
     weights = np.zeros(crowd.neighbours.nnz, np.float32)
 
     def regress(span: tuple[int, int]) -> None:
-        users, size = len(shuffled), NEIGHBOURS + 1
-        had, length = np.empty((users, size), np.uint8), np.zeros(users, np.uint8)
-        _regress(*span, *neighbours, *columns, had, length, np.empty((size, size), "f"), np.empty(size, "i"), weights)
+        had, met = np.zeros(len(shuffled), np.int64), np.empty(len(shuffled) + 1, np.uint32)
+        gram, row = np.empty((NEIGHBOURS + 1, NEIGHBOURS + 1), np.float32), np.empty(NEIGHBOURS + 1, np.int32)
+        _regress(*span, *neighbours, *columns, had, met, gram, row, weights)
 
     in_threads(regress, spans(crowd.shape[1]))
     row, largest = row_of_entry(crowd.neighbours), np.full(crowd.shape[1], 1e-4, np.float32)
@@ -52,37 +53,50 @@ def _regress(
     chooser_start: Array,
     chooser: Array,
     had: Array,
-    length: Array,
+    met: Array,
     gram: Array,
     row: Array,
     weights: Array,
 ) -> None:
     """Fills in the weights of the items from `first` to `end`.
 
-    `had` and `length` hold, for each user, which of the neighbours seen so far they chose. The item itself comes last.
+    `had` has a bit for each of an item's neighbours that a user chose, and then one for the item: at most 63 in all.
     """
-    users = len(length)
+    users = len(had)
     for item in range(first, end):
         size, entries = start[item + 1] - start[item], 0
         for at in range(size + 1):
             row[at] = neighbour[start[item] + at] if at < size else item
             entries += chooser_start[row[at] + 1] - chooser_start[row[at]]
-        sampled = users * _MOST_ENTRIES / (entries + 1e-9)
+        sampled, found = users * _MOST_ENTRIES // (entries + (entries == 0)), 0
         for at in range(size + 1):
-            for other in range(at + 1):
+            count = 0
+            for user in chooser[chooser_start[row[at]] : chooser_start[row[at] + 1]]:
+                if user >= sampled:
+                    break
+                met[found] = user
+                found += had[user] == 0
+                had[user] |= 1 << at
+                count += 1
+            for other in range(at):
                 gram[at, other] = 0
-            for user in chooser[chooser_start[row[at]] : chooser_start[row[at] + 1]]:
-                if user >= sampled:
-                    break
-                had[user, length[user]] = at
-                length[user] += 1
-                for earlier in range(length[user]):
-                    gram[at, had[user, earlier]] += 1
+            gram[at, at] = count
+        # Most people chose only one of them, and add to no pair.
+        several = 0
+        for place in range(found):
+            user = met[several] = met[place]
+            pairs = had[user] & (had[user] - 1) != 0
+            had[user] *= pairs
+            several += pairs
+        for place in range(several):
+            bits, had[met[place]] = had[met[place]], 0
+            while bits:
+                lowest, bits = trailing_zeros(bits), bits & (bits - 1)
+                higher = bits
+                while higher:
+                    gram[trailing_zeros(higher), lowest] += 1
+                    higher &= higher - 1
         for at in range(size + 1):
-            for user in chooser[chooser_start[row[at]] : chooser_start[row[at] + 1]]:
-                if user >= sampled:
-                    break
-                length[user] = 0
             for other in range(at):
                 gram[other, at] = gram[at, other]
         solution = weights[start[item] : start[item + 1]]
