@@ -1,4 +1,4 @@
-"""`train` as a whole process on one thread: beside myFM, with nothing compiled yet, and as the data grows."""
+"""`train` as a whole process: beside myFM, with nothing compiled yet, and as the data grows."""
 
 import multiprocessing
 import os
@@ -83,7 +83,7 @@ def train(files, **environment):
         server = [sys.executable, "-m", "pocketrec_server.cli", "--data", data]
         for kind, path in files_in(files).items():
             subprocess.run([*server, "import", kind, path], check=True, capture_output=True)
-        began, environment = time.perf_counter(), os.environ | ONE_THREAD | environment
+        began, environment = time.perf_counter(), os.environ | environment
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen([*server, "train"], env=environment, **pipes) as process:
             step_s = {line.strip().partition("% ")[2] or line: time.perf_counter() for line in process.stderr}
@@ -108,37 +108,41 @@ def growth(what, before, after):
     yield Figure(f"Ten times the {what}: memory", after.peak_mb, "MB", "before", before.peak_mb, within=12)
 
 
-def synthetic_figures():
-    train_town(SMALL)  # Compiles whatever is not in the cache yet.
-    small, medium, large, wide = map(train_town, (SMALL, MEDIUM, LARGE, MORE_ITEMS))
-    with tempfile.TemporaryDirectory() as cache:
-        yield Figure("20,000 events, first run", train_town(SMALL, NUMBA_CACHE_DIR=cache).seconds, "s")
-    yield Figure("20,000 events, later runs", small.seconds, "s")
-    yield from growth("events", train_town(FEWER_EVENTS), medium)
-    yield from growth("people", train_town(FEWER_PEOPLE), medium)
-    yield from growth("items", medium, wide)
+def synthetic_figures(**environment):
+    sizes = SMALL, FEWER_EVENTS, FEWER_PEOPLE, MEDIUM, MORE_ITEMS, LARGE
+    small, fewer_events, fewer_people, medium, more_items, large = (train_town(size, **environment) for size in sizes)
+    yield Figure("All of train, 20,000 events", small.seconds, "s")
+    yield from growth("events", fewer_events, medium)
+    yield from growth("people", fewer_people, medium)
+    yield from growth("items", medium, more_items)
     yield from growth("events, people and items", medium, large)
     yield Figure("10 million events, 100,000 items: memory", large.peak_mb, "MB", under=6000)
     yield Figure("Making and storing 100,000 profiles", large.profiles_s, "s")
     yield small.size("2,000 items, 20,000 events")
-    yield wide.size("100,000 items, a million events")
+    yield more_items.size("100,000 items, a million events")
     yield large.size("100,000 items, 10 million events")
 
 
-def figures(folders):
-    ratings, others = find(folders, "ml100k"), [find(folders, name) for name in ("gowalla", "lastfm")]
-    yield from synthetic_figures()
-    for folder in others:
-        run = train(folder)
-        yield Figure(f"All of train, {folder.name}", run.seconds, "s")
-        yield run.size(folder.name)
-
+def beside_myfm(folder, run):
+    """The goal is set by the more accurate of two ranks."""
     from benchmarks.ratings import peer, read_task  # Large, so only after memory has been measured.
 
-    with tempfile.TemporaryDirectory() as cache:
-        first, later = (train(ratings, NUMBA_CACHE_DIR=cache) for _ in range(2))
     with threadpool_limits(1):
-        _, peer_s = min(peer(*read_task(ratings), rank) for rank in (10, 32))
-    yield Figure("All of train, ml100k", later.seconds, "s", "myFM's fit", peer_s, within=1)
-    yield Figure("All of train, ml100k, first run", first.seconds, "s")
-    yield later.size("ml100k")
+        fits = sorted((*peer(*read_task(folder), rank), rank) for rank in (10, 32))
+    for (error, seconds, rank), goal in zip(fits, (1, None), strict=True):
+        fit = f"myFM's fit, rank {rank}, RMSE {error:.4f}"
+        yield Figure("All of train, ml100k, one thread", run.seconds, "s", fit, seconds, within=goal)
+
+
+def figures(folders):
+    ratings, *others = (find(folders, name) for name in ("ml100k", "gowalla", "lastfm"))
+    with tempfile.TemporaryDirectory() as cache:
+        first, later = (train(ratings, NUMBA_CACHE_DIR=cache, **ONE_THREAD) for _ in range(2))
+        yield Figure("All of train, ml100k, one thread, nothing compiled yet", first.seconds, "s")
+        yield later.size("ml100k")
+        for folder in others:
+            run = train(folder, NUMBA_CACHE_DIR=cache)
+            yield Figure(f"All of train, {folder.name}", run.seconds, "s")
+            yield run.size(folder.name)
+        yield from synthetic_figures(NUMBA_CACHE_DIR=cache)
+    yield from beside_myfm(ratings, later)
