@@ -2,8 +2,9 @@
 
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ MAX_QUERY_TERMS = 64
 _PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
 _LEAST_PREFIX = 3
 _COMPLETIONS = 8
+_REMEMBERED = 1024
 
 
 class Hours(IntEnum):
@@ -30,7 +32,11 @@ class Catalogue:
 
     def __init__(self, part: Part) -> None:
         self._arrays = part.arrays
-        self._ids, self._titles, self.terms = (Strings(part.arrays, name) for name in ("id", "title", "term"))
+        ids, titles, self.terms = (Strings(part.arrays, name) for name in ("id", "title", "term"))
+        self._ids = ids
+        # One list is mostly like the last.
+        self.id: Callable[[int], str] = lru_cache(_REMEMBERED)(ids.__getitem__)
+        self.title: Callable[[int], str] = lru_cache(_REMEMBERED)(lambda index: titles[index] or ids[index])
         #: The first is the empty name, for items that have none.
         self.categories: list[str] = part.meta["categories"]
         self._zones: list[str] = part.meta["zones"]
@@ -52,12 +58,6 @@ class Catalogue:
         if index is None:
             raise QueryError(f"the catalogue has no item {item!r}")
         return index
-
-    def id(self, index: int) -> str:
-        return self._ids[index]
-
-    def title(self, index: int) -> str:
-        return self._titles[index] or self._ids[index]
 
     def zone_near(self, lat: float, lon: float) -> str | None:
         """The time zone of the nearest place, if there is one within about 100 km."""

@@ -54,4 +54,5 @@ def own_slots(g: Builder, items: Value) -> Value:
 
 def liking(g: Builder, items: Value) -> Value:
     """For items in any shape."""
-    return g["spread"].reshape(-1).at(g["item_cell"].at(items))
+    cells = g["item_cell"].pick(items.reshape(-1))
+    return g["spread"].reshape(-1).pick(cells).op("Reshape", items.shape(), allowzero=1)
