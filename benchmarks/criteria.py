@@ -1,4 +1,4 @@
-"""What each criterion adds to the default model, and what 8-bit factors cost.
+"""What each criterion adds to the default model, and what rounding the factors costs.
 
     python -m benchmarks.criteria FOLDER...
 
@@ -62,7 +62,7 @@ def measure(folder):
         print(f"{folder.name:12} {label:16} {figure:.4f}", flush=True)
 
     report("as shipped")
-    with mock.patch("pocketrec_server.learning.blend.factors.eight_bit", unrounded):
+    with mock.patch("pocketrec_server.learning.blend.factors.six_bit", unrounded):
         report("float32 factors")
     placed = any(item.lat is not None for item in data.items)
     for criterion in ("taste", "similar", "people", *["habit"] * (placed or repeats(folder)), *["near"] * placed):

@@ -21,8 +21,6 @@ from pocketrec_server.learning.models.lanes import Width, load, padded, spread, 
 
 TASTE_FACTORS = 64
 _CONTEXT_FACTORS = 16
-#: Six of a factor's eight bits rank as well as all of them, and compress to three quarters.
-_COARSER = 4
 _RIVALS = 6
 _EPOCHS = 4
 _MAX_STEPS = 3_000_000
@@ -45,15 +43,21 @@ def fit_taste(crowd: Crowd, settings: FactorSettings, seed: int) -> tuple[Array,
 def factor_arrays(crowd: Crowd, settings: FactorSettings, seed: int) -> dict[str, Array]:
     users, items = fit_taste(crowd, settings, seed)
     modes, shifts, extra = _fit_context(crowd, users, items, seed)
-    levels, scale = eight_bit(np.hstack([items, extra]))
+    levels, scale = six_bit(np.hstack([items, extra]))
     return {
-        "factor_level": np.round(levels / _COARSER).astype(np.int8),
-        "factor_scale": scale * _COARSER,
+        "factor_level": levels,
+        "factor_scale": scale,
         "factor_confidence": np.array(settings.confidence, np.float32),
         "context_known": np.append(crowd.context_tokens, -1),
         "context_mode": np.vstack([modes, np.zeros(modes.shape[1])]).astype(np.float16),
         "context_shift": np.vstack([shifts, np.zeros(shifts.shape[1])]).astype(np.float16),
     }
+
+
+def six_bit(factors: Array) -> tuple[Array, Array]:
+    """As `eight_bit`. Six of the bits rank as well as all of them, and compress to three quarters."""
+    levels, scale = eight_bit(factors)
+    return np.round(levels / 4).astype(np.int8), scale * 4
 
 
 def _fit_context(crowd: Crowd, users: Array, items: Array, seed: int) -> tuple[Array, Array, Array]:
