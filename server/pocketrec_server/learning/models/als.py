@@ -34,23 +34,29 @@ class _Side:
     """The users or the items that have entries. The others' vectors are zero, and cost nothing."""
 
     def __init__(self, matrix: sparse.csr_array, met: Array, other_met: Array, vectors: Array) -> None:
-        self.met, self.vectors, self._spare = met, padded(vectors), padded(vectors)
+        self.met, self._factors = met, vectors.shape[1]
+        self._table, self._spare = padded(vectors), padded(vectors)
         start = np.append(matrix.indptr[:-1][met], matrix.nnz).astype(np.uint64)
         column = (np.cumsum(other_met) - 1).astype(np.uint32)[matrix.indices]
         self._entries = start, column, matrix.data.astype(np.float32)
         self._edges = np.append(np.searchsorted(start, np.arange(0, matrix.nnz, _ENTRIES_PER_TASK)), len(vectors))
 
+    @property
+    def vectors(self) -> Array:
+        """Without the padding. Rounding errors must not get into it, where they would grow into further factors."""
+        return self._table[:, : self._factors]
+
     def transform(self, matrix: Array) -> None:
-        self.vectors, self._spare = np.matmul(self.vectors, matrix.astype(np.float32), self._spare), self.vectors
+        np.matmul(self.vectors, matrix.astype(np.float32), self._spare[:, : self._factors])
+        self._table, self._spare = self._spare, self._table
 
     def improve(self, fixed: "_Side", pool: ThreadPoolExecutor) -> None:
-        task = partial(_improve, *self._entries, self.vectors, fixed.vectors, width_of(self.vectors))
+        task = partial(_improve, *self._entries, self._table, fixed._table, width_of(self._table))
         list((pool.map if len(self._edges) > 2 else map)(task, self._edges[:-1], self._edges[1:]))
 
-    def all_rows(self, factors: int) -> Array:
-        """The padding has become the weakest directions, which come first."""
-        vectors = np.zeros((len(self.met), factors), np.float32)
-        vectors[self.met] = self.vectors[:, -factors:]
+    def all_rows(self) -> Array:
+        vectors = np.zeros((len(self.met), self._factors), np.float32)
+        vectors[self.met] = self.vectors
         return vectors
 
 
@@ -66,7 +72,7 @@ def fit_als(confidence: sparse.csr_array, settings: AlsSettings, seed: int) -> t
     users = _Side(by_user, met_users, met_items, np.zeros((met_users.sum(), factors), np.float32))
     items = _Side(by_item, met_items, met_users, drawn * _INITIAL_DEVIATION)
     # The fixed side's vectors are its factors times this, and the moving side's are its factors over this.
-    scale = np.ones(items.vectors.shape[1])
+    scale = np.ones(factors)
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
         for moving, fixed in [(users, items), (items, users)] * settings.epochs + [(users, items)]:
             spectrum, rotation = np.linalg.eigh(fixed.vectors.T @ fixed.vectors / np.outer(scale, scale))
@@ -74,7 +80,7 @@ def fit_als(confidence: sparse.csr_array, settings: AlsSettings, seed: int) -> t
             moving.transform(before * rotation * scale)
             fixed.transform(rotation / before / scale)
             moving.improve(fixed, pool)
-    return users.all_rows(factors), items.all_rows(factors)
+    return users.all_rows(), items.all_rows()
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]

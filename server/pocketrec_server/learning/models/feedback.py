@@ -27,7 +27,7 @@ def is_choice(events: Events) -> Array:
     """For each event, whether the person took the item up, and at no time turned it down."""
     refusal = (events.action == int(Action.DISLIKE)) | (events.action == int(Action.NEVER))
     pairs = pair_keys(events.user, events.item)
-    return ~refusal & ~among(pairs, pairs[refusal & (events.user != MISSING)])
+    return np.asarray(~refusal & ~among(pairs, pairs[refusal & (events.user != MISSING)]))
 
 
 def among(keys: Array, others: Array) -> Array:

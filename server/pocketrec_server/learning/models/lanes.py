@@ -44,7 +44,7 @@ def padded(table: Array) -> Array:
 
 
 def width_of(table: Array) -> Width:
-    return (0,) * (table.shape[1] // _BLOCK)
+    return (0,) * int(table.shape[1] // _BLOCK)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: _Lanes) -> Any:
