@@ -91,8 +91,9 @@ def storm(folder, broker, events, kills, seed=0):
                 recommender.feedback(given[-1][0], time=given[-1][1])
             strike(down, victims[blow], sent, once_stored=number % 2 == 0)
             down = victims[blow]
-            if (sent := mark("sent")) > mark("acknowledged"):
-                in_flight["stored" if is_stored(sent) else "not stored"] += 1
+            # The batch on its way is the oldest: `sent` also covers the one that waits behind it.
+            if mark("sent") > (acknowledged := mark("acknowledged")):
+                in_flight["stored" if is_stored(acknowledged + 1) else "not stored"] += 1
         down.start()
         wait_until(lambda: agent.status["queued"] == 0, PATIENCE_S)
         stored = Counter(server.rows("SELECT name, time_s FROM events JOIN items ON items.id = item_id"))
