@@ -10,6 +10,11 @@ from pocketrec_server.store.database import Connection
 _ROWS_PER_INSERT = 100
 
 
+def placeholders(connection: Connection, count: int) -> str:
+    """In brackets, as the driver spells them."""
+    return f"({','.join(['?' if connection.dialect.paramstyle == 'qmark' else '%s'] * count)})"
+
+
 def insert_columns(
     connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]], on_conflict: str | None = None
 ) -> None:
@@ -22,7 +27,7 @@ def insert_columns(
     for index, values in enumerate(columns.values()):
         cells[index::width] = values
     names = ",".join(connection.dialect.identifier_preparer.quote(table.c[name].name) for name in columns)
-    row = f"({','.join(['?' if connection.dialect.paramstyle == 'qmark' else '%s'] * width)})"
+    row = placeholders(connection, width)
     ending = f"ON CONFLICT {on_conflict}" if on_conflict else ""
     # Else SQLite copies each page that a statement touches, in case it has to undo that one statement alone.
     verb = "INSERT OR FAIL" if connection.dialect.name == "sqlite" else "INSERT"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Table, bindparam, func, select
+from sqlalchemy import Table, func, select
 
 from pocketrec_server.store import schema
-from pocketrec_server.store.bulk import insert_columns
+from pocketrec_server.store.bulk import insert_columns, placeholders
 from pocketrec_server.store.database import Connection, take_turn
 
 #: For more, reading the whole table is quicker than naming each.
@@ -51,8 +51,9 @@ def next_item_index(connection: Connection) -> int:
 
 
 def _known(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, int]:
-    query = select(table.c.name, table.c.id)
-    if len(names) <= _FEW_NAMES:
-        return dict(connection.execute(query.where(table.c.name.in_(bindparam("names"))), {"names": names}).all())
-    everything = dict(connection.execute(query).all())
-    return {name: everything[name] for name in names if name in everything}
+    query = f"SELECT name, id FROM {table.name}"
+    if len(names) > _FEW_NAMES:
+        everything: dict[str, int] = dict(connection.exec_driver_sql(query).all())
+        return {name: everything[name] for name in names if name in everything}
+    query += f" WHERE name IN {placeholders(connection, len(names))}"
+    return dict(connection.exec_driver_sql(query, tuple(names)).all()) if names else {}
