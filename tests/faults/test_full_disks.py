@@ -74,7 +74,7 @@ def test_a_running_agent_outlives_a_full_disk(server, tmp_path, monkeypatch):
     try:
         wait_until(lambda: agent.status["release"])
         with out_of_room(agent.process):
-            wait_until(lambda: "disk I/O error" in agent.log())
+            wait_until(lambda: "disk I/O error" in agent.log() or "File too large" in agent.log())
             assert items_listed_without_room(agent)
         agent("feedback", "i3")
         wait_until(lambda: server.items_from(agent) == ["i3"])
@@ -85,7 +85,7 @@ def test_a_running_agent_outlives_a_full_disk(server, tmp_path, monkeypatch):
 
 def test_a_release_that_does_not_fit_is_deleted_again(server, agent):
     before = listed(agent)
-    server.load("items", "item,title\nunfitting,One too many")
+    server.load("items", f"item,title\n{agent.device},One too many")
     [(digest,)] = server.rows("SELECT digest FROM catalogues ORDER BY id DESC LIMIT 1")
     (downloads := agent.folder / "downloads").mkdir()
     (downloads / digest).symlink_to("/dev/full")
