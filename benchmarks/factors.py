@@ -90,7 +90,7 @@ def implicit_factors(name, confidence):
     ours = next((fit for fit in fits if als_loss(confidence, *fit()) <= goal), None)
     assert ours, f"ALS does not reach {peer}'s loss on {name}"
     return compared(
-        f"implicit ALS, {name}", ours, peer, peers[peer], repeats=1 + 4 * (confidence.nnz < 10**6), faster=2
+        f"implicit ALS, {name}", ours, peer, peers[peer], repeats=5 if confidence.nnz < 10**6 else 1, faster=2
     )
 
 
@@ -168,7 +168,7 @@ def matrix_factorisation(split):
         goal = min(rmse(point) for point in grid if point[1] == RANKS[0])
         best = next(point for point in grid if rmse(point) <= goal)
         ours, work = partial(split.fitted, split.descent_to(goal, "mf")), f"mf to RMSE {goal:.4f}, {split.name}"
-        yield compared(work, ours, peer, partial(fit, *best), repeats=3 + 6 * (len(train) < 10**6), faster=2)
+        yield compared(work, ours, peer, partial(fit, *best), repeats=7 if peer == "Cornac" else 3, faster=2)
 
 
 def beside_surprise(split):
