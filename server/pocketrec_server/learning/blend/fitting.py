@@ -14,6 +14,7 @@ from pocketrec_shared.runtime import Array
 _PRIOR_STRENGTH = 12.0
 #: With fewer choices than this the blend stays linear.
 _ENOUGH_FOR_NETWORK = 1500
+_MOST_FOR_LINEAR = 6000
 _BATCH = 64
 _STEPS = 2400
 _RATE = 0.006
@@ -42,7 +43,7 @@ def fit_linear(choices: Choices, usable: Array) -> Array:
     weights = PRIOR * usable
     if not varies.any():
         return weights
-    signals = np.ascontiguousarray(choices.signals[:, :, varies])
+    signals = choices.signals.compress(varies, axis=2)
     rows, prior = signals.reshape(-1, signals.shape[2]), PRIOR[varies]
 
     def objective(trial: Array) -> tuple[float, Array]:
@@ -59,7 +60,7 @@ def fit_network(choices: Choices, seed: int) -> Network:
     """The linear blend, and then the network on top of it where that does better on choices kept from both."""
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(choices))
-    linear = fit_linear(choices.take(order[:6000]), _RANKS)
+    linear = fit_linear(choices.take(order[:_MOST_FOR_LINEAR]) if len(choices) > _MOST_FOR_LINEAR else choices, _RANKS)
     if len(choices) < _ENOUGH_FOR_NETWORK:
         return Network.flat(linear)
     descent = _Descent(choices, order[:2000], linear, rng)

@@ -121,7 +121,8 @@ def _sittings(events: Events) -> tuple[Array, Array]:
     """
     order = np.lexsort((events.time_s, events.user)).astype(np.int32)
     opens = np.zeros(len(order), bool)
-    for column in (events.user, events.time_s // _SITTING_S, events.lat, events.lon, *events.context.T):
+    columns: list[Array] = [events.user, events.time_s // _SITTING_S, events.lat, events.lon, *events.context.T]
+    for column in columns:
         opens[1:] |= np.diff(np.nan_to_num(column[order])) != 0
     place: Array = np.arange(len(order), dtype=np.int32)
     start = np.maximum.accumulate(place * opens)
