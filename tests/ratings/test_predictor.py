@@ -92,6 +92,18 @@ def test_it_finds_tastes_and_what_rain_does_to_one_item(release):
     assert abs(person.predict("i4", SUN) - person.predict("i4", RAIN)) < 0.3
 
 
+@pytest.mark.parametrize("weather", [False, True])
+def test_histories_with_nothing_new_or_nothing_left(weather):
+    rows = [*two_circles(weather), {"user": "once", "item": "i4", "rating": 1.0}, {"user": "looked", "item": "i4"}]
+    shipped, own = Shipped(dataset(rows)), [rated("i4", 1, Moment())]
+    people = [shipped.person("once", undone=own), shipped.person("once", own, own)]
+    people += [shipped.person(name, feedback) for name in ("looked", None) for feedback in ([], own)]
+    undone, again, looked, looked_and_rated, stranger, newcomer = (person.predict("i4", Moment()) for person in people)
+    assert again < undone
+    assert looked_and_rated < looked
+    assert newcomer < stranger
+
+
 def test_a_stranger_and_an_unknown_item_get_the_middle(release):
     assert release.person(None).predict("i4", Moment()) == pytest.approx(3, abs=0.4)
     assert release.person("u1").predict("no such item", Moment()) == pytest.approx(3, abs=0.6)

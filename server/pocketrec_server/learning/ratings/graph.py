@@ -31,9 +31,9 @@ def predict(g: Builder, n_names: int) -> Value:
     """[asked rows]."""
     rated = ~g["history_rating"].is_nan()
     fresh = rated & g["history_fresh"]
-    n_fresh, n_rated = (mask.real().sum() for mask in (fresh, rated))
-    n_trained = (g["rating_own_weight"].size() - 1).real().reshape()
-    unchanged = n_fresh.equals(0) & n_rated.equals(n_trained)
+    # Summing a stranger's empty history would crash onnxruntime 1.21.
+    n_fresh, n_rated = (mask.nonzero().size() for mask in (fresh, rated))
+    unchanged = (n_fresh.equals(0) & n_rated.equals(g["rating_own_weight"].size() - 1)).reshape()
     return g.when(unchanged, lambda: as_trained(g, n_names), lambda: _folded_in(g, rated, fresh, n_names)).reshape(-1)
 
 
