@@ -20,14 +20,11 @@ from pocketrec_server.importing.rows import files_in
 
 START_S, DAYS = 1_735_689_600, 365
 TASTES = 50
+#: On these ratings myFM is both quicker and more accurate with it than with 32.
+PEER_RANK = 10
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
 #: Events, people and items.
 SMALL, MEDIUM, LARGE = (20_000, 500, 2000), (1_000_000, 10_000, 10_000), (10_000_000, 100_000, 100_000)
-FEWER_EVENTS, FEWER_PEOPLE, MORE_ITEMS = (
-    (100_000, 10_000, 10_000),
-    (1_000_000, 1000, 10_000),
-    (1_000_000, 10_000, 100_000),
-)
 #: The model's 64 factors of taste, as float32.
 FACTORS_KB = 64 * 4 / 1000
 
@@ -109,29 +106,23 @@ def growth(what, before, after):
 
 
 def synthetic_figures(**environment):
-    sizes = SMALL, FEWER_EVENTS, FEWER_PEOPLE, MEDIUM, MORE_ITEMS, LARGE
-    small, fewer_events, fewer_people, medium, more_items, large = (train_town(size, **environment) for size in sizes)
+    small, medium, large = (train_town(size, **environment) for size in (SMALL, MEDIUM, LARGE))
     yield Figure("All of train, 20,000 events", small.seconds, "s")
-    yield from growth("events", fewer_events, medium)
-    yield from growth("people", fewer_people, medium)
-    yield from growth("items", medium, more_items)
+    for what, factors in zip(("events", "people", "items"), 1 + 9 * np.eye(3, dtype=int), strict=True):
+        yield from growth(what, small, train_town((SMALL * factors).tolist(), **environment))
     yield from growth("events, people and items", medium, large)
     yield Figure("10 million events, 100,000 items: memory", large.peak_mb, "MB", under=6000)
     yield Figure("Making and storing 100,000 profiles", large.profiles_s, "s")
     yield small.size("2,000 items, 20,000 events")
-    yield more_items.size("100,000 items, a million events")
     yield large.size("100,000 items, 10 million events")
 
 
 def beside_myfm(folder, run):
-    """The goal is set by the more accurate of two ranks."""
     from benchmarks.ratings import peer, read_task  # Large, so only after memory has been measured.
 
     with threadpool_limits(1):
-        fits = sorted((*peer(*read_task(folder), rank), rank) for rank in (10, 32))
-    for (error, seconds, rank), goal in zip(fits, (1, None), strict=True):
-        fit = f"myFM's fit, rank {rank}, RMSE {error:.4f}"
-        yield Figure("All of train, ml100k, one thread", run.seconds, "s", fit, seconds, within=goal)
+        _, seconds = peer(*read_task(folder), PEER_RANK)
+    return Figure("All of train, ml100k, one thread", run.seconds, "s", "myFM's fit", seconds, within=1)
 
 
 def figures(folders):
@@ -145,4 +136,4 @@ def figures(folders):
             yield Figure(f"All of train, {folder.name}", run.seconds, "s")
             yield run.size(folder.name)
         yield from synthetic_figures(NUMBA_CACHE_DIR=cache)
-    yield from beside_myfm(ratings, later)
+    yield beside_myfm(ratings, later)
