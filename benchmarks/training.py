@@ -108,12 +108,14 @@ def growth(what, before, after):
 def synthetic_figures(**environment):
     small, medium, large = (train_town(size, **environment) for size in (SMALL, MEDIUM, LARGE))
     yield Figure("All of train, 20,000 events", small.seconds, "s")
-    for what, factors in zip(("events", "people", "items"), 1 + 9 * np.eye(3, dtype=int), strict=True):
-        yield from growth(what, small, train_town((SMALL * factors).tolist(), **environment))
+    grown = [train_town(size.tolist(), **environment) for size in SMALL * (1 + 9 * np.eye(3, dtype=int))]
+    for what, run in zip(("events", "people", "items"), grown, strict=True):
+        yield from growth(what, small, run)
     yield from growth("events, people and items", medium, large)
     yield Figure("10 million events, 100,000 items: memory", large.peak_mb, "MB", under=6000)
     yield Figure("Making and storing 100,000 profiles", large.profiles_s, "s")
     yield small.size("2,000 items, 20,000 events")
+    yield grown[0].size("2,000 items, 200,000 events")
     yield large.size("100,000 items, 10 million events")
 
 
