@@ -17,11 +17,11 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 import psutil
-from benchmarks.training import write_town
 from paretoset import paretoset
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import Figure, medians_s, whole_process
+from benchmarks.training import write_town
 from pocketrec_agent import Recommender
 from pocketrec_server.importing.rows import files_in
 from tests.support.fleet import Agent, Server, wait_until
