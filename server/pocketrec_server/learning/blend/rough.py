@@ -38,7 +38,8 @@ def load(g: Builder, weights: Weights) -> dict[str, Value]:
     """Most items of a large catalogue have no factors. The others are gathered behind a first row of scale 0."""
     has_factors = g["factor_scale"] > 0
     rows = g.concat([[0], has_factors.nonzero()])
-    levels, scale = g["factor_level"][rows].transposed(), g.concat([[0], g["factor_scale"][has_factors]])
+    levels = g["factor_level"][rows].to(np.int8).transposed()  # Only a benchmark's unrounded factors need the cast.
+    scale = g.concat([[0], g["factor_scale"][has_factors]])
     zeros = g.full(g.concat([[1], levels.size()]), _QUERY_ZERO, np.uint8)
     number = has_factors.to(np.int32)
     # This takes a thing with no position from nowhere to PLACELESS_KM.
