@@ -47,7 +47,7 @@ _SOLVER_STEPS = 7
 
 
 def load(g: Builder) -> dict[str, Value]:
-    price = g["kind_price"].at(g["item_kind"])
+    price = g["kind_price"].pick(g["item_kind"])
     from_catalogue = {
         "pick": g["item_pick"].real(),
         "described": g["topic_length"].real().log1p() / 2,

@@ -19,7 +19,7 @@ from pocketrec_server.learning.blend.scoring import Scoring
 from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import KINDS
 from pocketrec_server.learning.export.areas import by_area
-from pocketrec_server.learning.export.arrays import padded_to_catalogue, read_rows
+from pocketrec_server.learning.export.arrays import filled_rows, read_rows
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import NOWHERE_KM
 from pocketrec_server.learning.export.scorer import Rough
@@ -41,7 +41,6 @@ def load(g: Builder, weights: Weights) -> dict[str, Value]:
     levels = g["factor_level"][rows].to(np.int8).transposed()  # Only a benchmark's unrounded factors need the cast.
     scale = g.concat([[0], g["factor_scale"][has_factors]])
     zeros = g.full(g.concat([[1], levels.size()]), _QUERY_ZERO, np.uint8)
-    number = has_factors.to(np.int32)
     # This takes a thing with no position from nowhere to PLACELESS_KM.
     brought_near = g["item_lat"].is_nan().where(math.log(PLACELESS_KM**2 / (3 * NOWHERE_KM**2)), 0)
     common = [g["item_table"].dot(_of(ITEM_TABLE, weights, criterion)) for criterion in ("taste", "price")]
@@ -49,7 +48,7 @@ def load(g: Builder, weights: Weights) -> dict[str, Value]:
         "rough_levels": levels,
         "rough_scale": scale,
         "rough_offset": zeros.op("MatMulInteger", levels, dtype=np.int32),
-        "rough_row": by_area(g, padded_to_catalogue(g, number.op("CumSum", 0) * number)),
+        "rough_row": by_area(g, filled_rows(g, has_factors)),
         "rough_common": g.stack([by_area(g, scores) for scores in common]),
         "rough_placeless": by_area(g, brought_near).new_axis(0),
     }

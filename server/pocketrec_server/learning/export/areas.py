@@ -29,7 +29,7 @@ def load_areas(g: Builder, points: Value) -> dict[str, Value]:
     """
     count = item_count(g)
     places, order = g.arange((count + (_ITEMS - 1)) / _ITEMS * _ITEMS), (-_along_curve(g)).top(count)[1]
-    items = order.at(places.at_most(count - 1))
+    items = order.pick(places.at_most(count - 1))
     ordered = points.op("GatherElements", items.op("Expand", g.concat([[3], items.size()])), axis=1)
     members = ordered.reshape(3, -1, _ITEMS)
     centre = (members.reduce("Max", 2, keep=True) + members.reduce("Min", 2, keep=True)) / 2
@@ -38,7 +38,7 @@ def load_areas(g: Builder, points: Value) -> dict[str, Value]:
         "item_place": g.full(count, 0, np.int32).put(order, places.span(0, count).to(np.int32)),
         "area_filling": places.span(count).to(np.int32),
         "area_item": items.to(np.int32),
-        "area_kind": g["item_kind"].at(items),
+        "area_kind": g["item_kind"].pick(items),
         "area_point": ordered,
         "area_centre": centre.reshape(3, -1),
         "area_reach": radius * 1.001 + _SLACK_KM,
@@ -59,7 +59,7 @@ def _along_curve(g: Builder) -> Value:
         steps = (
             (degrees.is_nan().where(360, degrees + 180) * ((side * side - 1) / 360)).whole().clip(0, side * side - 1)
         )
-        return spread.at(steps / side) * side**2 + spread.at(steps % side)
+        return spread.pick(steps / side) * side**2 + spread.pick(steps % side)
 
     return bits(g["item_lat"]) * 2 + bits(g["item_lon"])
 

@@ -41,10 +41,15 @@ def table_arrays(name: str, matrix: sparse.csr_array) -> dict[str, Array]:
     }
 
 
+def filled_rows(g: Builder, filled: Value) -> Value:
+    """For each item of the catalogue, its number from 1 among those of the mask, or else 0."""
+    ones = filled.to(np.int32)
+    return padded_to_catalogue(g, ones.op("CumSum", 0) * ones)
+
+
 def load_table(g: Builder, name: str) -> dict[str, Value]:
     """Where each item's row is. That of an item newer than the table is empty, and so is that of item -1."""
-    filled = g[f"{name}_length"].to(np.int32).at_most(1)
-    return {f"{name}_row": g.concat([padded_to_catalogue(g, filled.op("CumSum", 0) * filled), [0]])}
+    return {f"{name}_row": g.concat([filled_rows(g, g[f"{name}_length"].to(bool)), [0]])}
 
 
 def read_table(g: Builder, name: str, items: Value, weights: str = "weight") -> tuple[Value, Value]:

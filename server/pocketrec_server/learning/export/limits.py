@@ -106,7 +106,7 @@ class Asked:
 
     def eligible(self) -> Value:
         """[items]"""
-        return self.barring(self.g.full(self.g["area_item"].size(), 0)).at(self.g["item_place"]).equals(0)
+        return self.barring(self.g.full(self.g["area_item"].size(), 0)).pick(self.g["item_place"]).equals(0)
 
     def failures(self) -> Value:
         """[limits, items], in the order of `LIMITS`."""
@@ -115,7 +115,7 @@ class Asked:
         masks = {
             **{name: kinds[g["item_kind"]] for name, kinds in self._barred_kinds.items()},
             **{name: none.put(items, g.full(items.size(), True, bool)) for name, items in self._barred_items.items()},
-            "radius": self._with_radius(lambda outside: outside.at(g["item_place"]), lambda: none),
+            "radius": self._with_radius(lambda outside: outside.pick(g["item_place"]), lambda: none),
         }
         # Nothing else is known of a hidden item.
         return g.stack([masks[name] if name == "hidden" else masks[name] & ~masks["hidden"] for name in LIMITS])

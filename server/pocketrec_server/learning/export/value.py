@@ -47,9 +47,6 @@ class Value:
     def __mod__(self, other: "Operand") -> "Value":
         return self.op("Mod", self.like(other))
 
-    def __pow__(self, other: "Operand") -> "Value":
-        return self.op("Pow", self.like(other))
-
     def __matmul__(self, other: "Operand") -> "Value":
         return self.op("MatMul", self.like(other))
 
