@@ -9,7 +9,7 @@ from typing import Any
 from pocketrec_agent.sensing.settings import SensingError, SensingSettings
 from pocketrec_shared.files import revision, write_atomically
 
-_FILE = "assigned.json"
+ASSIGNED_FILE = "assigned.json"
 _VERSION = 1
 #: A source of positions that the device's own settings name comes first.
 _UNSTATED = ("auto", "none")
@@ -18,7 +18,7 @@ _UNSTATED = ("auto", "none")
 def assigned(data_dir: Path) -> dict[str, Any]:
     """`name`, `at` and `timezone`, as far as they are set."""
     try:
-        return dict(json.loads((data_dir / _FILE).read_bytes())["assigned"])
+        return dict(json.loads((data_dir / ASSIGNED_FILE).read_bytes())["assigned"])
     except (OSError, LookupError, TypeError, ValueError):  # The next heartbeat writes it again.
         return {}
 
@@ -26,12 +26,12 @@ def assigned(data_dir: Path) -> dict[str, Any]:
 def save_assigned(data_dir: Path, told: object) -> None:
     values = {name: value for name, value in told.items() if value is not None} if isinstance(told, dict) else {}
     if values != assigned(data_dir):
-        write_atomically(data_dir / _FILE, json.dumps({"version": _VERSION, "assigned": values}).encode())
+        write_atomically(data_dir / ASSIGNED_FILE, json.dumps({"version": _VERSION, "assigned": values}).encode())
 
 
 def as_assigned(data_dir: Path, own: SensingSettings) -> SensingSettings:
     """The settings with the operator's position and zone, where they state none. It costs one system call."""
-    written = revision(f"{data_dir}/{_FILE}")
+    written = revision(f"{data_dir}/{ASSIGNED_FILE}")
     return _merged(data_dir, own, written) if written else own
 
 

@@ -13,7 +13,6 @@ from pocketrec_shared.files import revision, write_atomically
 
 VERSION = 1
 _FILE = "identity.json"
-_installed_in = lru_cache(maxsize=8)(Installed)
 
 
 @dataclass(frozen=True)
@@ -76,11 +75,16 @@ class Identity:
 
 def is_kiosk(data_dir: Path) -> bool:
     """It joined as one or, having never joined, installed what was packed for one."""
-    installed = _installed_in(data_dir)
-    return _is_kiosk(installed, revision(f"{data_dir}/{_FILE}"), installed.revision())
+    installed, file = _found_in(data_dir)
+    return _is_kiosk(installed, revision(file) or installed.revision())
 
 
 @lru_cache(maxsize=8)
-def _is_kiosk(installed: Installed, *_revisions: object) -> bool:
+def _found_in(data_dir: Path) -> tuple[Installed, str]:
+    return Installed(data_dir), str(data_dir / _FILE)
+
+
+@lru_cache(maxsize=8)
+def _is_kiosk(installed: Installed, _revision: object) -> bool:
     identity = Identity.load(installed.data_dir)
     return identity.kiosk if identity else bool(installed.about().get("kiosk"))

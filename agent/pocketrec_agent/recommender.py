@@ -12,17 +12,21 @@ from pocketrec_agent.errors import StoreError
 from pocketrec_agent.identity import is_kiosk
 from pocketrec_agent.moments import Context, Position, Time, stated_moment
 from pocketrec_agent.releases.installed import Installed
+from pocketrec_agent.sensing.current import situation_in
 from pocketrec_agent.settings import Settings, load_settings
-from pocketrec_agent.store.database import FILE, Database
-from pocketrec_agent.store.history import History, read_history
+from pocketrec_agent.store.database import FILE, Database, Revision
+from pocketrec_agent.store.history import History, HistoryReader
+from pocketrec_shared.files import revision
 from pocketrec_shared.options import ListOptions, build_query
-from pocketrec_shared.ranking.query import Feedback, Query
+from pocketrec_shared.ranking.query import Feedback, Moment, Query
 from pocketrec_shared.ranking.ranker import Person, Ranker
 from pocketrec_shared.ranking.results import Listing, WhyNot
 from pocketrec_shared.release.part import Part
 
 if TYPE_CHECKING:
     from pocketrec_agent.recorder import Recorder
+
+_NO_HISTORY = History()
 
 
 class QueryOptions(ListOptions, total=False):
@@ -47,8 +51,9 @@ class Recommender:
         self._installed = Installed(data_dir.data_dir)
         self._turn = threading.RLock()
         self._database: Database | None = None
+        self._database_file = str(data_dir.data_dir / FILE)
         self._release_revision: object = None
-        self._history_revision: object = None
+        self._history_revision: Revision | None = None
 
     def recommend(self, k: int = 10, **options: Unpack[QueryOptions]) -> Listing:
         """The best `k` items in score order, with the skyline marked."""
@@ -79,7 +84,7 @@ class Recommender:
         self, item: str, *, at: Position | None = None, time: Time | None = None, context: Context | None = None
     ) -> float:
         """The rating that the person would give."""
-        return self._current().predict(item, stated_moment(self._settings, at, time, context, self._ranker.catalogue))
+        return self._current().predict(item, self._moment(at, time, context))
 
     def feedback(
         self,
@@ -96,7 +101,9 @@ class Recommender:
 
     def undo(self, item: str | None = None, action: str | None = None) -> Feedback:
         """Takes back the latest feedback given here, or the latest on one item or of one action, and returns it."""
-        return self._recorder.undo(item, action)
+        with self._turn:
+            self._history_revision = None
+            return self._recorder.undo(item, action)
 
     def shown(self, items: Iterable[str]) -> None:
         """Counts these items as having been on the screen, for the operator's results. It changes no list."""
@@ -117,8 +124,12 @@ class Recommender:
         self.close()
 
     def _query(self, k: int, options: QueryOptions) -> Query:
-        stated = options.pop("at", None), options.pop("time", None), options.pop("context", None)
-        return build_query(stated_moment(self._settings, *stated, self._ranker.catalogue), k, **options)  # type: ignore[misc]
+        moment = self._moment(options.pop("at", None), options.pop("time", None), options.pop("context", None))
+        return build_query(moment, k, **options)  # type: ignore[misc]
+
+    def _moment(self, at: Position | None, time: Time | None, context: Context | None) -> Moment:
+        situation = situation_in(self._settings.data_dir, self._settings.sensing)
+        return stated_moment(situation, at, time, context, self._ranker.catalogue)
 
     @cached_property
     def _recorder(self) -> "Recorder":
@@ -128,7 +139,7 @@ class Recommender:
 
     def _opened(self) -> Database:
         with self._turn:
-            self._database = self._database or Database(self._settings.data_dir)
+            self._database = self._database or Database(self._settings.data_dir, mostly_promptly=True)
             return self._database
 
     def _current(self) -> Person:
@@ -151,20 +162,25 @@ class Recommender:
             return self._person
 
     def _history(self) -> History:
-        data_dir = self._settings.data_dir
-        if self._database is None and not (data_dir / FILE).exists():
-            return History()
+        if self._database is None and revision(self._database_file) is None:
+            return _NO_HISTORY
         try:
-            database = self._opened()
-            if (revision := database.revision()) != self._history_revision:
-                self._stored = read_history(database, self._profile.meta.get("included", {}) if self._profile else {})
-                self._kiosk = is_kiosk(data_dir)
-                self._history_revision = revision
+            database = self._database or self._opened()
+            if (now := database.revision()) != self._history_revision:
+                self._read_history(database, now)
         except StoreError as error:
             import logging
 
             logging.getLogger(__name__).warning("%s. Lists go without the latest feedback meanwhile", error)
-            return History()
+            return _NO_HISTORY
         if self._kiosk and not 0 <= clock.time() - self._stored.recorded_s <= self._settings.kiosk_idle_s:
-            return History()
+            return _NO_HISTORY
         return self._stored
+
+    def _read_history(self, database: Database, now: Revision) -> None:
+        """This connection only adds feedback, except in `undo` and where a kiosk forgets its visitor."""
+        before, self._history_revision = self._history_revision, None
+        self._kiosk = is_kiosk(self._settings.data_dir)
+        if self._kiosk or before is None or before.of_others != now.of_others:
+            self._reader = HistoryReader(database, self._profile.meta.get("included", {}) if self._profile else {})
+        self._stored, self._history_revision = self._reader.read(), now

@@ -7,8 +7,7 @@ from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import is_kiosk
 from pocketrec_agent.moments import Context, Position, Time, stated_moment
 from pocketrec_agent.releases.installed import Installed
-from pocketrec_agent.sensing.current import current_moment, outgoing_moment
-from pocketrec_agent.sensing.state import State
+from pocketrec_agent.sensing.current import situation_in
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.impressions import count_shown
@@ -41,7 +40,8 @@ class Recorder:
         context: Context | None,
     ) -> Feedback:
         settings, now = self._settings, Stamp.now()
-        moment = stated_moment(settings, at, time, context)
+        situation = situation_in(settings.data_dir, settings.sensing)
+        moment = stated_moment(situation, at, time, context)
         stamp = now if time is None or moment.time_s is None else Stamp(moment.time_s)
         if stamp.time_s > now.time_s + MAX_AHEAD_S:
             raise QueryError("that time is in the future: feedback tells of what has happened")
@@ -50,7 +50,7 @@ class Recorder:
         if feedback.rating is not None:
             self._check_rating(feedback.rating)
         kiosk = is_kiosk(settings.data_dir)
-        outgoing = outgoing_moment(moment, settings.data_dir, settings.sensing, kiosk=kiosk)
+        outgoing = situation.outgoing(moment, kiosk=kiosk)
         with self._database.write_promptly():
             if kiosk:
                 self._journal.forget_if_idle(now.time_s, settings.kiosk_idle_s)
@@ -65,11 +65,12 @@ class Recorder:
 
     def shown(self, items: Iterable[str]) -> None:
         """A list tells where it was made, so it counts only where the position itself may leave, and not in a pause."""
-        data_dir, sensing = self._settings.data_dir, self._settings.sensing
+        data_dir = self._settings.data_dir
+        situation = situation_in(data_dir, self._settings.sensing)
         named = [text(item, "an item", MAX_ITEM_CHARS) for item in dict.fromkeys(items)]
-        moment = current_moment(data_dir, sensing)
-        hidden = moment.at and not outgoing_moment(moment, data_dir, sensing, kiosk=is_kiosk(data_dir)).at
-        if not hidden and not State(data_dir).choices_or_pause().paused:
+        moment = stated_moment(situation)
+        hidden = moment.at and not situation.outgoing(moment, kiosk=is_kiosk(data_dir)).at
+        if not hidden and not situation.choices.paused:
             count_shown(self._outbox, named)
 
     def share(self, on: bool) -> None:

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 
-def revision(path: str | Path) -> object:
+def revision(path: str) -> object:
     """Differs after each `write_atomically`, and costs one system call. Making a `Path` for it would cost more."""
     try:
         stat = os.stat(path)  # noqa: PTH116

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 from pocketrec_shared.places import HOME, STREET, Place, Places
@@ -77,12 +77,18 @@ class Policy:
         located = self.shares("location") and not in_zone and not self.in_zone(fix)
         at_home = moment.context.get("place") == HOME and self.levels["location"] is not Level.EXACT
         fix = self.reduce_fix(fix, places) if fix and located and not at_home else None
-        allowed = {name: self.shares(topic) for name, topic in TOPIC_OF_CONTEXT.items()}
-        allowed |= {"place": located, "activity": located or moment.context.get("activity") not in ACTIVITIES}
-        return replace(
-            moment,
+
+        def may_leave(name: str, value: str) -> bool:
+            topic = TOPIC_OF_CONTEXT.get(name)
+            if topic == "location":
+                return located or (name == "activity" and value not in ACTIVITIES)
+            return topic is None or self.shares(topic)
+
+        return Moment(
             at=fix.at if fix else None,
-            context={name: value for name, value in moment.context.items() if allowed.get(name, True)},
+            time_s=moment.time_s,
+            utc_offset_s=moment.utc_offset_s,
+            context={name: value for name, value in moment.context.items() if may_leave(name, value)},
             link_kbps=moment.link_kbps if self.shares("network") else None,
             memory_mb=moment.memory_mb if self.shares("device") else None,
         )

@@ -96,6 +96,18 @@ def test_feedback_from_another_connection_changes_the_very_next_list_and_undo_re
     assert agent.json("outbox") == []
 
 
+def test_feedback_that_takes_the_row_of_undone_feedback_counts_in_its_place(agent, recommender):
+    first, second, third, *_ = scores(recommender)
+    recommender.feedback(first, "never")
+    assert first not in scores(recommender)
+    recommender.undo()
+    recommender.feedback(second, "never")
+    assert {first, second} & scores(recommender).keys() == {first}
+    agent("undo")
+    recommender.feedback(third, "never")
+    assert {second, third} & scores(recommender).keys() == {second}
+
+
 def test_the_outbox_shows_a_reduced_position_and_the_stated_time(agent, recommender):
     when = datetime(2026, 3, 4, 12, tzinfo=timezone(timedelta(hours=9)))
     recommender.feedback("i1", rating=4, at=(60.171234, 24.941234), time=when, context={"Weather": " Rain"})

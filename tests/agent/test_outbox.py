@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pocketrec_agent.clock import Stamp
 from pocketrec_agent.errors import AgentError, StoreError
 from pocketrec_agent.store.database import Database
-from pocketrec_agent.store.history import read_history
+from pocketrec_agent.store.history import HistoryReader
 from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import KEEP_S, Outbox
 from pocketrec_agent.store.queued import queued_count, queued_events
@@ -44,7 +44,7 @@ def send(outbox):
 
 def own(outbox, up_to=0):
     included = {outbox.database.get("outbox"): [[1, up_to]] if up_to else []}
-    return read_history(outbox.database, included)
+    return HistoryReader(outbox.database, included).read()
 
 
 def test_events_stay_until_acknowledged_and_numbers_are_never_used_again(outbox):
@@ -113,6 +113,14 @@ def test_own_feedback_is_kept_until_a_profile_includes_it(outbox):
     assert [event.item for event in own(outbox).fresh] == ["never", "not yet"]
 
 
+def test_a_reader_puts_what_was_added_since_in_the_order_of_time(outbox):
+    reader = HistoryReader(outbox.database, {})
+    for number, time_s in enumerate((5, 9, 7, 1, 7)):
+        give(outbox, str(number), Stamp(time_s))
+        assert reader.read() == own(outbox)
+    assert [event.item for event in reader.read().fresh] == ["3", "0", "2", "4", "1"]
+
+
 @pytest.fixture(scope="module")
 def reused(tmp_path_factory):
     with Database(tmp_path_factory.mktemp("reused")) as database:
@@ -161,6 +169,16 @@ def test_a_batch_can_be_made_while_the_one_before_it_is_on_its_way(outbox):
 def test_undo_with_nothing_to_undo_says_so(outbox):
     with pytest.raises(AgentError, match="no feedback on 'a'"):
         Journal(outbox).undo("a", STAMP)
+
+
+@pytest.mark.parametrize("mostly_promptly", [False, True])
+def test_only_a_prompt_write_leaves_its_flush_for_later(tmp_path, mostly_promptly):
+    normal, full = 1, 2
+    with Database(tmp_path, mostly_promptly=mostly_promptly) as database:
+        for block, level in [(database.write, full), (database.write_promptly, normal)] * 2:
+            with block():
+                assert database.rows("PRAGMA synchronous") == [(level,)]
+        assert database.rows("PRAGMA synchronous") == [(normal if mostly_promptly else full,)]
 
 
 def test_a_newer_database_gets_a_message(tmp_path):

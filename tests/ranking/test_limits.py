@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from pocketrec_agent.moments import stated_moment
+from pocketrec_agent.sensing.current import situation_in
 from pocketrec_agent.settings import load_settings
 from pocketrec_server.learning.dataset import Item
 from pocketrec_shared.actions import Action
@@ -187,7 +188,7 @@ def test_a_stated_position_has_the_local_time_of_the_places_there(world, tmp_pat
     shops = [Item("tokyo", lat=35.68, lon=139.77, timezone="Asia/Tokyo"), place("here", timezone="Europe/Helsinki")]
     places, settings = world.with_items([*world.dataset.items, *shops]).catalogue, load_settings(tmp_path, {})
     for when in ("2027-01-04T00:00Z", "2027-01-04T09:00", MONDAY_S):
-        moment = stated_moment(settings, (35.7, 139.7), when, None, places)
+        moment = stated_moment(situation_in(tmp_path, settings.sensing), (35.7, 139.7), when, None, places)
         assert (moment.time_s, moment.utc_offset_s) == (MONDAY_S, 9 * HOUR_S)
     assert places.zone_near(0, 0) is None
 

@@ -3,12 +3,14 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pocketrec_agent.sensing.current import current_moment, outgoing_moment
+from pocketrec_agent.moments import stated_moment
+from pocketrec_agent.sensing.current import situation_in
 from pocketrec_agent.sensing.monitor import Monitor
 from pocketrec_agent.sensing.reading import Link
 from pocketrec_agent.sensing.settings import SensingSettings
@@ -61,6 +63,10 @@ def start(data_dir, state):
         monitor.close()
 
 
+def current_moment(data_dir, settings):
+    return stated_moment(situation_in(data_dir, settings))
+
+
 def test_by_default_nothing_that_names_the_person_leaves(phone, start, data_dir):
     settings = SensingSettings(interval_s=0.05)
     service = start(settings)
@@ -75,7 +81,7 @@ def test_by_default_nothing_that_names_the_person_leaves(phone, start, data_dir)
 
     moment = current_moment(data_dir, settings)
     assert (moment.at, moment.context["device"], moment.context["app_class"]) == (HOME_AT, "phone", "conversational")
-    assert outgoing_moment(moment, data_dir, settings, kiosk=False).at is None
+    assert situation_in(data_dir, settings).outgoing(moment, kiosk=False).at is None
 
 
 def test_hashes_last_but_differ_between_devices(phone, start, state):
@@ -108,7 +114,7 @@ def test_a_running_service_follows_the_commands(phone, start, agent, data_dir):
     agent("privacy", "add-zone", "block", "--at", "60.17,24.94")
     service.until(lambda: service.latest["location"] == {})
     assert "wifi" not in service.latest["network"]
-    assert outgoing_moment(Moment(context={"place": "home"}), data_dir, FIXED, kiosk=False).context == {}
+    assert situation_in(data_dir, FIXED).outgoing(Moment(context={"place": "home"}), kiosk=False).context == {}
 
     agent("apps", "set", "COM.whatsapp", "real-time")
     agent("privacy", "set", "apps", "exact")
@@ -206,11 +212,23 @@ def test_a_stale_context_is_not_used(state, data_dir):
     assert current_moment(data_dir, settings).context == {}
 
 
+def test_a_context_goes_stale_and_a_pause_ends_though_no_file_changes(state, data_dir, monkeypatch):
+    now_s = time.time()
+    state.save_now(Now(now_s, CAFE, now_s + 200, context={"network": "wifi"}))
+    with state.editing() as choices:
+        choices.paused_until_s = now_s + 100
+    wifi = {"network": "wifi"}
+    for later_s, expected in {0: (None, {}), 150: (CAFE, wifi), 250: (None, wifi), 4000: (None, {})}.items():
+        monkeypatch.setattr(time, "time", partial(float, now_s + later_s))
+        moment = current_moment(data_dir, SensingSettings("none"))
+        assert (moment.at, moment.context) == expected
+
+
 @pytest.mark.parametrize("name", ["choices", "places"])
 def test_a_damaged_file_lets_no_position_leave(state, data_dir, agent, name):
-    assert outgoing_moment(Moment(CAFE), data_dir, FIXED, kiosk=False).at == rounded(CAFE)
+    assert situation_in(data_dir, FIXED).outgoing(Moment(CAFE), kiosk=False).at == rounded(CAFE)
     (state.folder / f"{name}.json").write_text('{"version": 1, "lev')
-    assert outgoing_moment(Moment(CAFE), data_dir, FIXED, kiosk=False).at is None
+    assert situation_in(data_dir, FIXED).outgoing(Moment(CAFE), kiosk=False).at is None
     assert f"{name}.json cannot be read" in agent("doctor")
 
 

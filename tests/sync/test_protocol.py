@@ -27,7 +27,7 @@ json_values = st.recursive(
 @pytest.mark.parametrize("item", ["007", "NA", "1e5", "1" * 20, "寿司 🍣", 'a,\n"b"'])
 def test_feedback_survives_the_wire(item):
     feedback = Feedback(item, Action.RATE, 4.5, Moment((60.1, -24.9), 0, 7200, {"weather": "rain"}))
-    sent = Batch("box", 1, 3, [{"seq": 2, "time": 99} | feedback_body(feedback)])
+    sent = Batch("box", 1, 3, [{"seq": 2, "time": 99} | feedback_body(feedback, feedback.moment)])
     event = parse_event(Batch.decode(sent.encode()).events[0])
     assert (event.item, event.action, event.rating, event.lat, event.lon) == (item, Action.RATE, 4.5, 60.1, -24.9)
     assert (event.seq, event.time_s, event.utc_offset_s, event.context) == (2, 99, 7200, {"weather": "rain"})

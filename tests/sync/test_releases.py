@@ -12,7 +12,7 @@ from pocketrec_agent import Recommender
 from pocketrec_agent.identity import Identity
 from pocketrec_agent.releases.installed import Installed
 from pocketrec_agent.store.database import Database
-from pocketrec_agent.store.history import read_history
+from pocketrec_agent.store.history import HistoryReader
 from pocketrec_agent.sync.https import Https
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import releases
@@ -58,7 +58,7 @@ def scores(agent):
 
 def on_top_of_profile(agent):
     with Database(agent.folder) as database:
-        history = read_history(database, Installed(agent.folder).profile_meta()["included"])
+        history = HistoryReader(database, Installed(agent.folder).profile_meta()["included"]).read()
     return [event.item for event in history.fresh], [event.item for event in history.undone]
 
 

@@ -18,13 +18,14 @@ class Installed:
         self.data_dir = data_dir
         self.folder = data_dir / "release"
         self.pointer = self.folder / "current.json"
+        self._pointer_name = str(self.pointer)
 
     def path(self, kind: Kind, digest: str) -> Path:
         return self.folder / f"{digest}.{kind}"
 
     def revision(self) -> object:
         """Differs after every switch."""
-        return revision(self.pointer)
+        return revision(self._pointer_name)
 
     def versions(self) -> Versions:
         """Empty where nothing usable is installed."""

@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from pocketrec_agent.assigned import as_assigned
+from pocketrec_agent.assigned import ASSIGNED_FILE, as_assigned
 from pocketrec_agent.sensing.settings import SensingError, SensingSettings
 from pocketrec_agent.sensing.state import Choices, Now, State
+from pocketrec_shared.context import full_context
+from pocketrec_shared.files import revision
 from pocketrec_shared.places import Place, Places
 from pocketrec_shared.position import Fix
 from pocketrec_shared.privacy import TOPIC_OF_CONTEXT, Policy
@@ -15,23 +17,73 @@ from pocketrec_shared.ranking.query import Moment
 
 #: The service saves at least twice in this time. Anything older is from a service that has stopped.
 MAX_AGE_S = 20 * 60
-_NOTHING = Now()
-_state_in = lru_cache(maxsize=8)(State)
+_NOTHING, _UNKNOWN = Now(), Moment()
 
 
-def current_moment(data_dir: Path, settings: SensingSettings) -> Moment:
-    """The exact context now. What is switched off, paused or stale is missing from it."""
-    (choices, now), settings, time_s = _saved_in(data_dir), as_assigned(data_dir, settings), time.time()
-    context = dict(now.context)
-    if settings.device_class:
-        context["device"] = settings.device_class
-    if (at := settings.fixed_at) and choices.pins and (label := Places((), choices.pins).label_at(Fix(at, 0), None)):
-        context.setdefault("place", label)
-    if time_s > now.at_until_s:
-        context.pop("activity", None)
-    at = at or (now.at if time_s <= now.at_until_s else None)
-    now = Now(time_s, at, context=context, link_kbps=now.link_kbps, memory_mb=now.memory_mb)
-    return moment_of(now, choices.policy(kiosk=False), settings)
+class Situation:
+    """What the saved files say. `situation_in` reads them again only when one has changed."""
+
+    def __init__(self, data_dir: Path, own: SensingSettings) -> None:
+        self._state = State(data_dir)
+        self.settings = as_assigned(data_dir, own)
+        self.choices, self._now = self._state.choices_or_pause(), self._state.now()
+        self._sensed: dict[object, Moment] = {}
+        self._places: dict[object, Places] = {}
+
+    def sensed(self, time_s: float) -> Moment:
+        """The exact context then, with no time in it. What is switched off, paused or stale is missing."""
+        if self.choices.paused:
+            return _UNKNOWN
+        now = self._fresh_at(time_s)
+        located = time_s <= now.at_until_s
+        if (case := (now is _NOTHING, located)) not in self._sensed:
+            self._sensed[case] = self._timeless(now, located)
+        return self._sensed[case]
+
+    def outgoing(self, moment: Moment, *, kiosk: bool) -> Moment:
+        """What may leave the device of an event's context."""
+        try:
+            places = self._known_places(kiosk) if moment.at else Places()
+        except SensingError:  # With no telling where home is, no position leaves.
+            moment, places = replace(moment, at=None), Places()
+        in_zone = moment.at is None and self._fresh_at(time.time()).in_zone
+        return self.choices.policy(kiosk=kiosk).reduce_moment(moment, places, in_zone=in_zone)
+
+    def _fresh_at(self, time_s: float) -> Now:
+        return self._now if -60 <= time_s - self._now.time_s <= MAX_AGE_S else _NOTHING
+
+    def _timeless(self, now: Now, located: bool) -> Moment:
+        context, at, pins = dict(now.context), self.settings.fixed_at, self.choices.pins
+        if self.settings.device_class:
+            context["device"] = self.settings.device_class
+        if at and pins and (label := Places((), pins).label_at(Fix(at, 0), None)):
+            context.setdefault("place", label)
+        if not located:
+            context.pop("activity", None)
+        now = replace(now, time_s=0, at=at or (now.at if located else None), context=full_context(context, None, 0))
+        return replace(moment_of(now, self.choices.policy(kiosk=False), self.settings), time_s=None, utc_offset_s=0)
+
+    def _known_places(self, kiosk: bool) -> Places:
+        case = kiosk, self._state.revision("places")
+        if (places := self._places.get(case)) is None:
+            places = known_places(self._state, self.choices, self.settings, kiosk=kiosk)
+            self._places = {case: places}
+        return places
+
+
+def situation_in(data_dir: Path, own: SensingSettings) -> Situation:
+    return _situation(data_dir, own, *map(revision, _files_in(data_dir)))
+
+
+@lru_cache(maxsize=8)
+def _situation(data_dir: Path, own: SensingSettings, *_revisions: object) -> Situation:
+    return Situation(data_dir, own)
+
+
+@lru_cache(maxsize=8)
+def _files_in(data_dir: Path) -> tuple[str, ...]:
+    state = State(data_dir)
+    return state.file("choices"), state.file("now"), f"{data_dir}/{ASSIGNED_FILE}"
 
 
 def moment_of(now: Now, policy: Policy, settings: SensingSettings) -> Moment:
@@ -46,31 +98,9 @@ def moment_of(now: Now, policy: Policy, settings: SensingSettings) -> Moment:
     )
 
 
-def outgoing_moment(moment: Moment, data_dir: Path, settings: SensingSettings, *, kiosk: bool) -> Moment:
-    """What may leave the device of an event's context."""
-    choices, now = _saved_in(data_dir)
-    try:
-        own = as_assigned(data_dir, settings)
-        places = known_places(_state_in(data_dir), choices, own, kiosk=kiosk) if moment.at else Places()
-    except SensingError:  # With no telling where home is, no position leaves.
-        moment, places = replace(moment, at=None), Places()
-    return choices.policy(kiosk=kiosk).reduce_moment(moment, places, in_zone=moment.at is None and now.in_zone)
-
-
 def known_places(state: State, choices: Choices, settings: SensingSettings, *, kiosk: bool) -> Places:
     """A kiosk has nobody's home to learn. A person's fixed position is a long stay from the start."""
     places = Places(() if kiosk else state.places(choices), choices.pins)
     if not kiosk and (at := settings.fixed_at) and not places.find(Fix(at, 0.0), None):
         places.learned.append(Place(at))
     return places
-
-
-def _saved_in(data_dir: Path) -> tuple[Choices, Now]:
-    state = _state_in(data_dir)
-    choices, now = _saved(state, state.revision("choices"), state.revision("now"))
-    return choices, now if -60 <= time.time() - now.time_s <= MAX_AGE_S else _NOTHING
-
-
-@lru_cache(maxsize=8)
-def _saved(state: State, *_revisions: object) -> tuple[Choices, Now]:
-    return state.choices_or_pause(), state.now()

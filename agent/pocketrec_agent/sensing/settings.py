@@ -46,9 +46,7 @@ class SensingSettings:
             raise SensingError(f"{self.timezone!r} is no time zone: give a name such as Europe/Helsinki") from error
 
     def utc_offset_s(self, time_s: float) -> int:
-        if not self.timezone:
-            return time.localtime(time_s).tm_gmtoff
-        return int((datetime.fromtimestamp(time_s, ZoneInfo(self.timezone)).utcoffset() or timedelta()).total_seconds())
+        return utc_offset_s(time_s, self.timezone)
 
     @property
     def source(self) -> tuple[str, str]:
@@ -64,6 +62,13 @@ class SensingSettings:
     def fixed_at(self) -> LatLon | None:
         kind, argument = self.source
         return parse_position(argument) if kind == "fixed" else None
+
+
+def utc_offset_s(time_s: float, zone: str) -> int:
+    """An empty zone is the system's."""
+    if not zone:
+        return time.localtime(time_s).tm_gmtoff
+    return int((datetime.fromtimestamp(time_s, ZoneInfo(zone)).utcoffset() or timedelta()).total_seconds())
 
 
 def parse_position(text: str) -> LatLon:

@@ -64,9 +64,12 @@ class State:
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir / "sensing"
 
+    def file(self, name: str) -> str:
+        return f"{self.folder}/{name}.json"
+
     def revision(self, name: str) -> object:
         """Changes whenever that file does."""
-        return revision(f"{self.folder}/{name}.json")
+        return revision(self.file(name))
 
     def choices(self) -> Choices:
         def build(saved: dict[str, Any]) -> Choices:
@@ -131,7 +134,7 @@ class State:
         return path.read_bytes()
 
     def _read(self, name: str, build: Callable[[dict[str, Any]], T]) -> T | None:
-        path = self.folder / f"{name}.json"
+        path = Path(self.file(name))
         try:
             saved = json.loads(path.read_bytes())
             if saved.pop("version") > VERSION:
@@ -143,7 +146,7 @@ class State:
             raise SensingError(f"{path} cannot be read ({error}): mend it, or delete it to start afresh") from error
 
     def _write(self, name: str, content: dict[str, Any]) -> None:
-        self._write_bytes(self.folder / f"{name}.json", json.dumps({"version": VERSION} | content, indent=1).encode())
+        self._write_bytes(Path(self.file(name)), json.dumps({"version": VERSION} | content, indent=1).encode())
 
     def _write_bytes(self, path: Path, content: bytes) -> None:
         for folder in (self.folder.parent, self.folder):

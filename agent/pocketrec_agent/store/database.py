@@ -6,10 +6,10 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pocketrec_agent.errors import RebuiltError, StoreError
 
@@ -22,6 +22,17 @@ DAMAGED_FILE = "damaged.db"
 BUSY_TIMEOUT_S = 30
 #: Feedback is followed by a list, which the flush would slow down.
 _FLUSH_AFTER_S = 0.01
+#: By whether a commit is prompt.
+_FLUSHING = {False: "PRAGMA synchronous=FULL", True: "PRAGMA synchronous=NORMAL"}
+_FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
+_WITHIN = nullcontext()
+
+
+class Revision(NamedTuple):
+    """One of the two differs after any change."""
+
+    of_others: object
+    own: int
 
 
 class Database:
@@ -29,48 +40,36 @@ class Database:
 
     connection: sqlite3.Connection
 
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, *, mostly_promptly: bool = False) -> None:
+        """`mostly_promptly` makes `write_promptly` quicker. Only a `write` block is then sure to be on disk."""
+        self._mostly_promptly = mostly_promptly
         self._path = data_dir / FILE
+        self._path_name = str(self._path)
         self._turn = threading.RLock()
         self._flush_waiting = threading.Lock()
-        self._depth = 0
+        #: The thread that is in a `write` block. That block holds the turn, and handles what fails within it.
+        self._writer: int | None = None
         #: Of the file that `connection` has open, or had when it failed to open it.
         self._inode: int | None = None
         self._ready = False
         self.rows("SELECT 1")
 
-    @contextmanager
-    def write(self) -> Iterator[None]:
+    def write(self) -> AbstractContextManager[None]:
         """All or nothing, and on disk when the outermost block ends."""
-        with self._using():
-            if self.connection.in_transaction:
-                yield
-                return
-            with self.connection:
-                self.connection.execute("BEGIN IMMEDIATE")
-                if self._inode != self._inode_now():
-                    raise RebuiltError(f"another process has just rebuilt the database {self._path}: try again")
-                yield
+        return _WITHIN if self._writer == threading.get_ident() else self._transaction(promptly=False)
 
-    @contextmanager
-    def write_promptly(self) -> Iterator[None]:
-        """As `write`, for a person who is waiting: the commit survives a crash at once, and a power cut as soon as
-        another thread has flushed it, which takes an SD card many times as long as a list."""
-        with self._using():
-            self.connection.execute("PRAGMA synchronous=NORMAL")
-            try:
-                with self.write():
-                    yield
-            finally:
-                self.connection.execute("PRAGMA synchronous=FULL")
-        if self._flush_waiting.acquire(blocking=False):  # Otherwise the flush that is about to begin covers this too.
-            self._flusher.submit(self._flush_log)
+    def write_promptly(self) -> AbstractContextManager[None]:
+        """As an outermost `write`, for a person who is waiting: the commit survives a crash at once, and a power cut
+        as soon as another thread has flushed it, which takes an SD card many times as long as a list."""
+        return self._transaction(promptly=True)
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
-        with suppress(RebuiltError), self._using():
+        if self._writer == threading.get_ident():
             return self.connection.execute(sql, parameters).fetchall()
-        with self._using():
-            return self.connection.execute(sql, parameters).fetchall()
+        try:
+            return self._rows(sql, parameters)
+        except RebuiltError:
+            return self._rows(sql, parameters)
 
     def get(self, name: str, default: Any = None) -> Any:
         found = self.rows("SELECT json(value) FROM state WHERE name = ?", name)
@@ -81,9 +80,8 @@ class Database:
         if self.get(name) != value:
             self.rows("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
 
-    def revision(self) -> tuple[object, ...]:
-        """Differs after any change, by this connection or another."""
-        return self.rows("PRAGMA data_version")[0][0], self.connection.total_changes, self._inode
+    def revision(self) -> Revision:
+        return Revision((self.rows("PRAGMA data_version")[0][0], self._inode), self.connection.total_changes)
 
     def shred(self) -> None:
         """Leaves nothing of deleted rows in the file, its log or a damaged file that was set aside."""
@@ -116,29 +114,54 @@ class Database:
         with suppress(FileNotFoundError), self._path.with_name(f"{FILE}-wal").open("r+b") as log:
             os.fsync(log.fileno())
 
-    @contextmanager
-    def _using(self) -> Iterator[None]:
+    def _rows(self, sql: str, parameters: tuple[object, ...]) -> list[Any]:
         with self._turn:
-            self._depth += 1
             try:
-                if self._depth == 1 and (not self._ready or self._inode != self._inode_now()):
-                    self._connect()
-                yield
-            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-                if not _tells_of_damage(error):
-                    raise StoreError(f"the database {self._path} failed: {error}") from error
-                if self._depth > 1:
-                    raise
-                self._rebuild(error)
-                raise RebuiltError(f"the database {self._path} was damaged, and has been rebuilt: try again") from error
-            finally:
-                self._depth -= 1
+                return self._connected().execute(sql, parameters).fetchall()
+            except _FAILURES as error:
+                raise self._handled(error) from error
+
+    @contextmanager
+    def _transaction(self, promptly: bool) -> Iterator[None]:
+        with self._turn:
+            try:
+                connection = self._connected()
+                if unusual := promptly != self._mostly_promptly:
+                    connection.execute(_FLUSHING[promptly])
+                self._writer = threading.get_ident()
+                try:
+                    with connection:
+                        connection.execute("BEGIN IMMEDIATE")
+                        if self._inode != self._inode_now():
+                            raise RebuiltError(f"another process has just rebuilt the database {self._path}: try again")
+                        yield
+                finally:
+                    self._writer = None
+                    if unusual:
+                        connection.execute(_FLUSHING[not promptly])
+            except _FAILURES as error:
+                raise self._handled(error) from error
+        # A flush that is about to begin covers this too.
+        if promptly and self._flush_waiting.acquire(blocking=False):
+            self._flusher.submit(self._flush_log)
+
+    def _handled(self, error: Exception) -> StoreError:
+        """What to raise for it. A damaged file is rebuilt first."""
+        if not _tells_of_damage(error):
+            return StoreError(f"the database {self._path} failed: {error}")
+        self._rebuild(error)
+        return RebuiltError(f"the database {self._path} was damaged, and has been rebuilt: try again")
 
     def _inode_now(self) -> int | None:
         try:
-            return self._path.stat().st_ino
+            return os.stat(self._path_name).st_ino  # noqa: PTH116 (every list asks, and `Path` takes twice as long)
         except FileNotFoundError:
             return None
+
+    def _connected(self) -> sqlite3.Connection:
+        if not self._ready or self._inode != self._inode_now():
+            self._connect()
+        return self.connection
 
     def _connect(self) -> None:
         if self._ready:
@@ -157,15 +180,16 @@ class Database:
             )
             unless_ready.callback(self.connection.close)
             # A commit that a power cut took back would let its sequence numbers be used twice.
-            self.connection.execute("PRAGMA synchronous=FULL")
+            self.connection.execute(_FLUSHING[False])
             self.connection.execute("PRAGMA secure_delete=FAST")
-            version = self.rows("PRAGMA user_version")[0][0]
+            version = self.connection.execute("PRAGMA user_version").fetchone()[0]
             if version > SCHEMA_VERSION:
                 raise StoreError(f"a newer PocketRec wrote {self._path}: upgrade this one")
             if version < SCHEMA_VERSION:
                 from pocketrec_agent.store.migrations import migrate
 
                 migrate(self.connection, self._path.parent)
+            self.connection.execute(_FLUSHING[self._mostly_promptly])
             unless_ready.pop_all()
         self._ready = True
 

@@ -1,9 +1,11 @@
 """Reading the person's own feedback, so that with the profile each event counts exactly once."""
 
 import json
+from bisect import insort
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import attrgetter
 
 from pocketrec_agent.store.database import Database
 from pocketrec_shared.actions import Action
@@ -13,6 +15,7 @@ from pocketrec_shared.ranking.query import Feedback, Moment
 Included = Mapping[str, Sequence[Sequence[int]]]
 FEEDBACK_COLUMNS = "item, action, rating, time_s, moment"
 READ_FEEDBACK = "item, action, rating, time_s, json(moment)"
+_TIME = attrgetter("moment.time_s")
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,32 @@ class History:
         return self.fresh[len(earlier.fresh) :] if same else None
 
 
-def read_history(database: Database, included: Included) -> History:
-    ranges = included.get(database.get("outbox"), ())
+class HistoryReader:
+    """It reads each row once, so it serves only for as long as rows are added, and none is changed or deleted."""
 
-    def in_profile(seq: int | None) -> bool:
-        return seq is not None and any(first <= seq <= last for first, last in ranges)
+    def __init__(self, database: Database, included: Included) -> None:
+        self._database = database
+        self._ranges, self._up_to = included.get(database.get("outbox"), ()), included_up_to(database, included)
+        self._history, self._last_id = History(), 0
 
-    fresh, undone, latest_s = [], [], 0.0
-    for seq, undo_seq, recorded_s, *columns in database.rows(
-        f"SELECT seq, undo_seq, recorded_s, {READ_FEEDBACK} FROM feedback "
-        "WHERE seq IS NULL OR coalesce(undo_seq, seq) > ? ORDER BY time_s, id",
-        included_up_to(database, included),
-    ):
-        if undo_seq is None and not in_profile(seq):
-            fresh.append(stored_feedback(*columns))
-        elif undo_seq is not None and in_profile(seq) and not in_profile(undo_seq):
-            undone.append(stored_feedback(*columns))
-        latest_s = max(latest_s, recorded_s)
-    return History(fresh, undone, latest_s)
+    def read(self) -> History:
+        fresh, undone, latest_s = [*self._history.fresh], [*self._history.undone], self._history.recorded_s
+        for row_id, seq, undo_seq, recorded_s, *columns in self._database.rows(
+            f"SELECT id, seq, undo_seq, recorded_s, {READ_FEEDBACK} FROM feedback "
+            "WHERE id > ? AND (seq IS NULL OR coalesce(undo_seq, seq) > ?) ORDER BY time_s, id",
+            self._last_id,
+            self._up_to,
+        ):
+            if undo_seq is None and not self._in_profile(seq):
+                insort(fresh, stored_feedback(*columns), key=_TIME)
+            elif undo_seq is not None and self._in_profile(seq) and not self._in_profile(undo_seq):
+                insort(undone, stored_feedback(*columns), key=_TIME)
+            self._last_id, latest_s = max(self._last_id, row_id), max(latest_s, recorded_s)
+        self._history = History(fresh, undone, latest_s)
+        return self._history
+
+    def _in_profile(self, seq: int | None) -> bool:
+        return seq is not None and any(first <= seq <= last for first, last in self._ranges)
 
 
 def latest_given(database: Database, count: int) -> list[Feedback]:

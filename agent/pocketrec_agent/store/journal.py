@@ -1,7 +1,6 @@
 """Writing the person's own doings: an exact copy for this device's lists, and a reduced one for the outbox."""
 
 import json
-from dataclasses import replace
 
 from pocketrec_agent.clock import Stamp
 from pocketrec_agent.errors import AgentError
@@ -24,12 +23,13 @@ class Journal:
         """The event's time is the stamp's. With `outgoing` None, nothing of it leaves the device."""
         moment = json.dumps([feedback.moment.at, feedback.moment.utc_offset_s, dict(feedback.moment.context)])
         with self._database.write():
-            body = outgoing and feedback_body(replace(feedback, moment=outgoing))
+            time_s = self._outbox.true_time(stamp)
+            seq = outgoing and self._outbox.add_timed([(stamp, time_s, feedback_body(feedback, outgoing))])
             self._database.rows(
                 f"INSERT INTO feedback ({FEEDBACK_COLUMNS}, boot, uptime_s, recorded_s, seq) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(feedback.item, feedback.action, feedback.rating, self._outbox.true_time(stamp), moment),
-                *(stamp.boot, stamp.uptime_s, now_s, self._outbox.add([(stamp, body)]) if body else None),
+                *(feedback.item, feedback.action, feedback.rating, time_s, moment),
+                *(stamp.boot, stamp.uptime_s, now_s, seq),
             )
 
     def undo(self, item: str | None, stamp: Stamp, action: Action | None = None) -> Feedback:

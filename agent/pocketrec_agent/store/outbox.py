@@ -7,16 +7,12 @@ those events never change again. Later ones have never left, and can still be co
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from pocketrec_agent.clock import Stamp
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.queued import queued_events
 from pocketrec_shared.sync.events import MAX_SEQ, Json, parse_event, to_json
 from pocketrec_shared.sync.messages import MAX_BATCH_EVENTS, MAX_PACKET_BYTES, Batch
-
-if TYPE_CHECKING:
-    import sqlite_utils
 
 KEEP_S = 30 * 86_400
 CLOCK_TOLERANCE_S = 120
@@ -45,28 +41,24 @@ class Outbox:
         # events the numbers of old ones, and the server would take them for repeats.
         self._lowest_seq = int(clock() * 1000)
 
-    @property
-    def _db(self) -> "sqlite_utils.Database":
-        """Imported late: it brings pandas wherever that is installed, and a person waits for `add`."""
-        import sqlite_utils
-
-        return sqlite_utils.Database(self.database.connection, execute_plugins=False)
-
     def add(self, events: Sequence[tuple[Stamp, Json]]) -> int:
         """Queues the bodies in one commit, and gives the last one's sequence number. ProtocolError for a bad one."""
         with self.database.write():
-            seq = 0
-            self.database.rows("UPDATE sqlite_sequence SET seq = ? WHERE seq < ?", self._lowest_seq, self._lowest_seq)
-            for stamp, body in events:
-                time_s = self.true_time(stamp)
-                parse_event(body | {"seq": MAX_SEQ, "time": time_s})
-                insert = "INSERT INTO outbox (kind, body, time_s, boot, uptime_s) VALUES (?, ?, ?, ?, ?)"
-                row = [body["kind"], to_json(body), time_s, stamp.boot, stamp.uptime_s]
-                seq = self.database.connection.execute(insert, row).lastrowid or 0
-            # Counting the rows reads them all, so it is done once in a thousandth of the cap.
-            if seq % max(1, self._max_events // 1000) < len(events):
-                self._keep_within_cap()
-            return seq
+            return self.add_timed([(stamp, self.true_time(stamp), body) for stamp, body in events])
+
+    def add_timed(self, events: Sequence[tuple[Stamp, int, Json]]) -> int:
+        """As `add`, within a `write` block that knows each one's `true_time`."""
+        seq = 0
+        self.database.rows("UPDATE sqlite_sequence SET seq = ? WHERE seq < ?", self._lowest_seq, self._lowest_seq)
+        for stamp, time_s, body in events:
+            parse_event(body | {"seq": MAX_SEQ, "time": time_s})
+            insert = "INSERT INTO outbox (kind, body, time_s, boot, uptime_s) VALUES (?, ?, ?, ?, ?)"
+            row = [body["kind"], to_json(body), time_s, stamp.boot, stamp.uptime_s]
+            seq = self.database.connection.execute(insert, row).lastrowid or 0
+        # Counting the rows reads them all, so it is done once in a thousandth of the cap.
+        if seq % max(1, self._max_events // 1000) < len(events):
+            self._keep_within_cap()
+        return seq
 
     def withdraw(self, seq: int) -> bool:
         """Takes an event out, if it has never left the device."""
@@ -91,7 +83,7 @@ class Outbox:
     def acknowledge(self, batch: Batch, now_s: float) -> None:
         with self.database.write():
             update = "UPDATE outbox SET acknowledged_s = ? WHERE seq BETWEEN ? AND ?"
-            self._db.execute(update, [int(now_s), batch.first, batch.last])
+            self.database.rows(update, int(now_s), batch.first, batch.last)
             self.database.set("acknowledged", batch.last)
             self.database.set("synced_s", int(now_s))
 
@@ -104,8 +96,7 @@ class Outbox:
 
     def expire(self, now_s: float) -> None:
         """Acknowledged events are kept for 30 days, for a server that has to be restored."""
-        with self.database.write():
-            self._db.table("outbox").delete_where("acknowledged_s < ?", [now_s - KEEP_S])
+        self.database.rows("DELETE FROM outbox WHERE acknowledged_s < ?", now_s - KEEP_S)
 
     def learn_time(self, true_now: Stamp) -> None:
         """Gives every event that has not left its right time, and likewise all that this boot adds later."""
@@ -118,7 +109,7 @@ class Outbox:
             values = {"boot": true_now.boot, "began_s": began_s, "tolerance_s": CLOCK_TOLERANCE_S}
             values["sent"] = self.database.get("sent", 0)
             for table, unsent in (("outbox", "seq > :sent"), ("feedback", "(seq IS NULL OR seq > :sent)")):
-                self._db.execute(_CORRECT_TIMES.format(table=table, unsent=unsent), values)
+                self.database.connection.execute(_CORRECT_TIMES.format(table=table, unsent=unsent), values)
 
     def true_time(self, stamp: Stamp) -> int:
         boot, began_s = self.database.get("boot", (None, 0)) if stamp.boot else (None, 0)
@@ -129,12 +120,12 @@ class Outbox:
         """Forgets every event, for a device that passes to another person."""
         with self.database.write():
             for table in ("outbox", "feedback", "state"):
-                self._db.table(table).delete_where()
+                self.database.rows(f"DELETE FROM {table}")
             self.database.set("outbox", secrets.token_hex(8))
 
     def _keep_within_cap(self) -> None:
         """An undo and a choice about sharing are never dropped, nor is an event that may be on its way."""
-        excess = self._db.table("outbox").count - self._max_events
+        excess = self.database.rows("SELECT count(*) FROM outbox")[0][0] - self._max_events
         marks = {name: self.database.get(name, 0) for name in ("acknowledged", "sent")}
         dropped = self.database.get("dropped", {})
         for counted_as, condition in _DROP_ORDER:
@@ -143,8 +134,8 @@ class Outbox:
             oldest = f"SELECT seq FROM outbox WHERE {condition} ORDER BY seq LIMIT :excess"
             values = marks | {"excess": excess}
             if counted_as == "feedback":  # No profile will include it, so it goes on counting here.
-                self._db.execute(f"UPDATE feedback SET seq = NULL WHERE seq IN ({oldest})", values)
-            count = self._db.execute(f"DELETE FROM outbox WHERE seq IN ({oldest})", values).rowcount
+                self.database.connection.execute(f"UPDATE feedback SET seq = NULL WHERE seq IN ({oldest})", values)
+            count = self.database.connection.execute(f"DELETE FROM outbox WHERE seq IN ({oldest})", values).rowcount
             excess -= count
             if counted_as and count:
                 dropped[counted_as] = dropped.get(counted_as, 0) + count

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from pocketrec_agent.identity import Identity, is_kiosk
+from pocketrec_agent.moments import stated_moment
 from pocketrec_agent.releases.installed import Installed
-from pocketrec_agent.sensing.current import current_moment
+from pocketrec_agent.sensing.current import situation_in
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.history import latest_given
@@ -26,7 +27,7 @@ class Overview:
     def status(self) -> dict[str, Any]:
         settings, database = self._settings, self._database
         identity, kiosk = Identity.load(settings.data_dir), is_kiosk(settings.data_dir)
-        moment = current_moment(settings.data_dir, settings.sensing)
+        moment = stated_moment(situation_in(settings.data_dir, settings.sensing))
         sync = {
             "connected": database.get("connected", False),
             "queued": queued_count(database),

@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterable
 from enum import IntEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,6 @@ class Catalogue:
     """An item's index is the same in every catalogue of one server."""
 
     def __init__(self, part: Part) -> None:
-        self._arrays = part.arrays
         ids, titles, self.terms = (Strings(part.arrays, name) for name in ("id", "title", "term"))
         self._ids = ids
         # One list is mostly like the last.
@@ -40,6 +39,8 @@ class Catalogue:
         #: The first is the empty name, for items that have none.
         self.categories: list[str] = part.meta["categories"]
         self._zones: list[str] = part.meta["zones"]
+        self._anchors = part.arrays["zone_anchors"]
+        self._zone_on_grid = lru_cache(_REMEMBERED)(partial(_nearest_zone, self._anchors, 1e-4))
         self.category_index = {normal(name): index for index, name in enumerate(self.categories)}
         #: Degrees, or NaN.
         self.lat: NDArray[np.float32] = part.arrays["item_lat"]
@@ -61,10 +62,11 @@ class Catalogue:
 
     def zone_near(self, lat: float, lon: float) -> str | None:
         """The time zone of the nearest place, if there is one within about 100 km."""
-        anchors = self._arrays["zone_anchors"]
-        east = ((anchors[:, 1] - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
-        degrees = np.hypot(anchors[:, 0] - lat, east)
-        return self._zones[int(anchors[degrees.argmin(), 2])] if degrees.min(initial=1) < 1 else None
+        # Anchors lie on a grid of tenths of a degree. Among places, the nearest point of that grid has one.
+        zone = self._zone_on_grid(round(lat, 1), round(lon, 1))
+        if zone is None:
+            zone = _nearest_zone(self._anchors, 1, lat, lon)
+        return None if zone is None else self._zones[zone]
 
     def term_indices(self, text: str) -> NDArray[np.int64]:
         """The terms of a text that the catalogue knows, repeats included."""
@@ -81,3 +83,9 @@ class Catalogue:
     def fingerprint(self, indices: Iterable[int]) -> int:
         """Tells whether two catalogues have the same items at these indices."""
         return zlib.crc32("\n".join(self._ids[index] for index in indices).encode())
+
+
+def _nearest_zone(anchors: NDArray[np.float32], within_degrees: float, lat: float, lon: float) -> int | None:
+    east = ((anchors[:, 1] - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
+    degrees = np.hypot(anchors[:, 0] - lat, east)
+    return int(anchors[degrees.argmin(), 2]) if degrees.min(initial=math.inf) < within_degrees else None

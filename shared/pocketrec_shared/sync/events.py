@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from pocketrec_shared.actions import Action
 from pocketrec_shared.context import normal
-from pocketrec_shared.ranking.query import MAX_TIME_S, Feedback
+from pocketrec_shared.ranking.query import MAX_TIME_S, Feedback, Moment
 from pocketrec_shared.sync.errors import ProtocolError
 
 MAX_ITEM_CHARS = 1024
@@ -72,9 +72,8 @@ class ShownEvent(Event):
     items: dict[str, int]
 
 
-def feedback_body(feedback: Feedback) -> Json:
-    """An event as it travels, but for the `seq` and `time` that the outbox adds."""
-    moment = feedback.moment
+def feedback_body(feedback: Feedback, moment: Moment) -> Json:
+    """An event as it travels, but for the `seq` and `time` that the outbox adds. `moment` is what may leave."""
     lat, lon = moment.at or (None, None)
     body = {"kind": "feedback", "offset": moment.utc_offset_s, "item": feedback.item}
     optional = {"rating": feedback.rating, "lat": lat, "lon": lon, "context": dict(moment.context) or None}
