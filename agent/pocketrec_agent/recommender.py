@@ -147,7 +147,7 @@ class Recommender:
             release_revision = self._installed.revision()
             if release_revision is None or release_revision != self._release_revision:
                 parts = self._installed.open()
-                self._ranker = Ranker(parts["model"], parts["catalogue"])
+                self._ranker = Ranker(parts["model"], parts["catalogue"], parts.get("loaded"))
                 self._profile: Part | None = parts.get("profile")
                 self._folded: History | None = None
                 self._release_revision, self._history_revision = release_revision, None

@@ -1,7 +1,6 @@
 """Writing a file so that a crash or a power cut leaves the old one or the new one, and noticing that it was written."""
 
 import os
-import tempfile
 from pathlib import Path
 
 
@@ -14,12 +13,14 @@ def revision(path: str) -> object:
     return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, *content: bytes) -> None:
     """The file is readable by its owner alone."""
+    import tempfile  # Slow, and a list writes nothing.
+
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
     try:
         with os.fdopen(handle, "wb") as file:
-            file.write(content)
+            file.writelines(content)
             file.flush()
             os.fsync(handle)
         Path(draft).replace(path)

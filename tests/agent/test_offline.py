@@ -14,6 +14,7 @@ import pytest
 from pocketrec_agent import Recommender
 from pocketrec_agent.cli import COMMANDS
 from pocketrec_shared.errors import PocketRecError
+from pocketrec_shared.ranking.ranker import Ranker
 from pocketrec_shared.release.bundle import read_bundle, write_bundle
 from pocketrec_shared.release.part import Part
 from tests.support.cafes import HERE, NOON, import_and_train
@@ -119,8 +120,11 @@ def test_the_outbox_shows_a_reduced_position_and_the_stated_time(agent, recommen
 
 def test_a_long_lived_recommender_follows_an_install(agent, recommender, packs):
     before = scores(recommender)
+    [loaded] = (agent.folder / "release").glob("*.loaded")
+    written = loaded.stat().st_mtime_ns
     assert "another person's profile" in agent("install", packs / "u1", ok=False).stderr
     agent("install", packs / "u1", "--replace")
+    assert loaded.stat().st_mtime_ns == written, "only the profile has changed"
     assert scores(recommender) != before
     assert "already" in agent("install", packs / "u1").stdout
 
@@ -152,6 +156,18 @@ def test_installing_again_mends_a_damaged_part(agent, packs):
     assert "install" in agent("recommend", ok=False).stderr
     agent("install", packs / "u0")
     assert agent.json("recommend")
+
+
+def test_a_process_maps_what_the_install_loaded_and_does_without_where_it_is_damaged(agent, packs, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(Ranker, "load")
+        mapped = agent.json("recommend", *FLAGS)
+    [path] = (agent.folder / "release").glob("*.loaded")
+    good = path.read_bytes()
+    path.write_bytes(good[: len(good) // 2])
+    assert agent.json("recommend", *FLAGS) == mapped
+    assert "already" in agent("install", packs / "u0").stdout
+    assert path.read_bytes() == good
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def overwrite(path, at, content):
         file.write(content)
 
 
-@pytest.mark.parametrize("kind", ["model", "catalogue", "profile"])
+@pytest.mark.parametrize("kind", ["model", "catalogue", "profile", "loaded"])
 def test_a_sync_mends_a_part_in_which_one_bit_has_rotted(agent, kind):
     [path] = (agent.folder / "release").glob(f"*.{kind}")
     good = path.read_bytes()

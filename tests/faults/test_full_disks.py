@@ -94,6 +94,17 @@ def test_a_release_that_does_not_fit_is_deleted_again(server, agent):
     assert "A new release" in agent("sync").stdout
 
 
+def test_a_release_works_with_no_room_for_what_it_loads_and_keeps_that_once_there_is(server, agent, tmp_path):
+    server("pack", "--user", "u1", tmp_path / "pack")
+    agent("install", tmp_path / "pack")
+    before, [loaded] = listed(agent), (agent.folder / "release").glob("*.loaded")
+    loaded.unlink()
+    assert "already" in without_room(agent, "install", tmp_path / "pack").stdout
+    assert listed(agent) == before and not loaded.exists()
+    agent("sync")
+    assert listed(agent) == before and loaded.exists()
+
+
 def test_a_server_with_a_full_disk_acknowledges_nothing_that_it_has_not_stored(tmp_path, new_agent):
     server = import_and_train(ServerService(tmp_path / "server")).start()
     try:

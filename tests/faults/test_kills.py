@@ -56,7 +56,7 @@ def test_a_killed_switch_leaves_one_whole_release(server, agent, step, switched)
         assert best not in dict(listed(agent)) if switched else listed(agent) == before
         agent("sync")
         assert best not in dict(listed(agent))
-        assert len(list((agent.folder / "release").iterdir())) == 4
+        assert len(list((agent.folder / "release").iterdir())) == 5
     finally:
         server("items", "unhide", best)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,10 @@ class Installed:
 
     def path(self, kind: Kind, digest: str) -> Path:
         return self.folder / f"{digest}.{kind}"
+
+    def loaded_path(self, versions: Versions) -> Path:
+        """Of what the trial keeps for that model and catalogue. A release works without it, and starts more slowly."""
+        return self.path("loaded", f"{versions.get('model')}-{versions.get('catalogue')}")
 
     def revision(self) -> object:
         """Differs after every switch."""
@@ -54,7 +59,10 @@ class Installed:
         )
 
     def open_versions(self, versions: Versions) -> dict[Kind, Part]:
-        return {kind: Part.open(self.path(kind, digest)) for kind, digest in versions.items()}
+        parts = {kind: Part.open(self.path(kind, digest)) for kind, digest in versions.items()}
+        with suppress(ReleaseError):
+            parts["loaded"] = Part.open(self.loaded_path(versions))
+        return parts
 
     def profile_meta(self) -> Mapping[str, Any]:
         """Empty where there is no profile that can be read."""

@@ -5,7 +5,6 @@ import json
 import shutil
 import subprocess
 import sys
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 from pocketrec_agent.identity import Identity
 from pocketrec_agent.locks import INSTALL, lock
 from pocketrec_agent.releases.installed import Installed, Versions
+from pocketrec_agent.releases.seal import is_intact, write_sealed
 from pocketrec_shared.errors import ReleaseError
 from pocketrec_shared.files import write_atomically
 from pocketrec_shared.release.part import Kind, Part, digest
@@ -29,19 +29,21 @@ def install(data_dir: Path, versions: Versions, obtain: Callable[[Kind], Part], 
     """
     installed = Installed(data_dir)
     with lock(data_dir, INSTALL):
-        missing = [kind for kind, wanted in versions.items() if not _is_here(installed, kind, wanted)]
+        missing = [kind for kind, wanted in versions.items() if not is_intact(installed.path(kind, wanted))]
+        if not is_intact(loaded := installed.loaded_path(versions)):
+            loaded.unlink(missing_ok=True)
         if not missing and (versions, about) == (installed.versions(), installed.about()):
+            if not loaded.exists():
+                with suppress(ReleaseError, OSError):  # The release is in use, and works without.
+                    _try_and_switch(installed, versions, about)
             _tidy(installed, keep={})  # A kill may have come between the last switch and its tidying.
             return False
         installed.folder.mkdir(mode=0o700, exist_ok=True)
         _tidy(installed, keep=versions)
         try:
             for kind in missing:
-                write_atomically(installed.path(kind, versions[kind]), _sealed(obtain(kind).plain()))
-            _check_owner(installed, versions)
-            _try_out(data_dir, versions)
-            pointer = {"version": POINTER_VERSION, "parts": versions, "about": about}
-            write_atomically(installed.pointer, json.dumps(pointer).encode())
+                write_sealed(installed.path(kind, versions[kind]), obtain(kind))
+            _try_and_switch(installed, versions, about)
         except (ReleaseError, OSError) as error:
             if spoils_the_attempt(error):
                 _tidy(installed, keep={})
@@ -62,22 +64,6 @@ def uninstall(data_dir: Path) -> None:
             shutil.rmtree(installed.folder)
 
 
-def _is_here(installed: Installed, kind: Kind, wanted: str) -> bool:
-    try:
-        with installed.path(kind, wanted).open("rb") as file:
-            checksum = 0
-            while chunk := file.read(1 << 20):
-                checksum = zlib.crc32(chunk, checksum)
-    except OSError:
-        return False
-    return checksum == zlib.crc32(_sealed(b""))
-
-
-def _sealed(plain: bytes) -> bytes:
-    """With its CRC at the end, by which a part that has rotted on the card is known. All sealed bytes share one CRC."""
-    return plain + zlib.crc32(plain).to_bytes(4, "little")
-
-
 def unpack(kind: Kind, wanted: str, shipped: bytes) -> Part:
     if digest(shipped) != wanted:
         raise ReleaseError(f"the {kind} does not match its hash")
@@ -85,6 +71,13 @@ def unpack(kind: Kind, wanted: str, shipped: bytes) -> Part:
     if part.kind != kind:
         raise ReleaseError(f"the release has a {part.kind} in place of its {kind}")
     return part
+
+
+def _try_and_switch(installed: Installed, versions: Versions, about: Mapping[str, Any]) -> None:
+    _check_owner(installed, versions)
+    _try_out(installed.data_dir, versions)
+    pointer = {"version": POINTER_VERSION, "parts": versions, "about": about}
+    write_atomically(installed.pointer, json.dumps(pointer).encode())
 
 
 def _check_owner(installed: Installed, versions: Versions) -> None:
@@ -110,7 +103,9 @@ def _try_out(data_dir: Path, versions: Versions) -> None:
 
 def _tidy(installed: Installed, keep: Versions) -> None:
     """A process that has a removed part mapped keeps it until it notices the switch."""
-    needed = {installed.path(*part) for versions in (installed.versions(), keep) for part in versions.items()}
-    for path in set(installed.folder.iterdir()) - needed - {installed.pointer}:
+    needed = {installed.pointer}
+    for versions in (installed.versions(), keep):
+        needed |= {installed.loaded_path(versions), *(installed.path(*part) for part in versions.items())}
+    for path in set(installed.folder.iterdir()) - needed:
         with suppress(PermissionError):  # Windows refuses while it is mapped: it goes next time.
             path.unlink()

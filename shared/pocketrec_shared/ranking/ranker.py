@@ -21,7 +21,8 @@ from pocketrec_shared.runtime import Array, Graph
 class Ranker:
     """A model with a catalogue. It never changes, so threads may share it. Graphs load when first used."""
 
-    def __init__(self, model: Part, catalogue: Part) -> None:
+    def __init__(self, model: Part, catalogue: Part, loaded: Part | None = None) -> None:
+        """`loaded` is what `load` gave for the same model and catalogue, and saves running it."""
         if (model.kind, catalogue.kind) != ("model", "catalogue"):
             raise ReleaseError(f"expected a model and a catalogue, and got a {model.kind} and a {catalogue.kind}")
         try:
@@ -36,23 +37,31 @@ class Ranker:
         if not fits:
             raise ReleaseError("this catalogue does not hold the items that the model was trained on")
         self._shipped = {**model.arrays, **catalogue.arrays}
+        self._loaded = loaded
         self._graphs: dict[str, Graph] = {}
+
+    def load(self) -> Part:
+        """The release laid out for the other graphs. This graph runs once, so it is not kept."""
+        return Part("loaded", {}, self._new_graph("load")(self._shipped))
 
     @functools.cached_property
     def arrays(self) -> dict[str, Array]:
         """What is the same for everyone. It has a stranger's profile and the usual limits, which others replace."""
         usual = limit_inputs(USUAL_LIMITS, self.catalogue, self.meta) | {"interest_term": np.empty(0, np.int64)}
-        return self._shipped | self.graph("load")(self._shipped) | usual
+        return {**self._shipped, **(self._loaded or self.load()).arrays, **usual}
 
     def has_graph(self, name: str) -> bool:
         return f"{name}.onnx" in self._shipped
 
     def graph(self, name: str) -> Graph:
         if name not in self._graphs:
-            if not self.has_graph(name):
-                raise ReleaseError(f"the model has no graph {name!r}")
-            self._graphs[name] = Graph(self._shipped[f"{name}.onnx"].tobytes())
+            self._graphs[name] = self._new_graph(name)
         return self._graphs[name]
+
+    def _new_graph(self, name: str) -> Graph:
+        if not self.has_graph(name):
+            raise ReleaseError(f"the model has no graph {name!r}")
+        return Graph(self._shipped[f"{name}.onnx"].tobytes())
 
     def person(
         self, profile: Part | None, feedback: Sequence[Feedback] = (), undone: Sequence[Feedback] = ()

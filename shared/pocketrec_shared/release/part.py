@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 MAX_PART_BYTES = 2**31
-Kind = Literal["model", "catalogue", "profile"]
+#: A `loaded` part never travels: it is what the model's `load` graph makes of the catalogue, as a device keeps it.
+Kind = Literal["model", "catalogue", "profile", "loaded"]
 
 _MAGIC = b"PKTREC\r\n"
 _HEADER_START = len(_MAGIC) + 4
