@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
+#: How soon the service notices what another process has queued or asked for.
+TICK_S = 1.0
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
 

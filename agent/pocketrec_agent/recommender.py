@@ -113,6 +113,11 @@ class Recommender:
         """Whether what this person does may count for those who trust them."""
         self._recorder.share(on)
 
+    def drop_unused(self) -> None:
+        """Frees the graphs of searches, trade-offs and the like that have not been asked for since the last call."""
+        if self._release_revision is not None:
+            self._ranker.drop_unused()
+
     def close(self) -> None:
         if self._database is not None:
             self._database.close()

@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from pocketrec_agent.assigned import as_assigned
-from pocketrec_agent.clock import Stamp, wall_clock_is_synchronised
+from pocketrec_agent.clock import TICK_S, Stamp, wall_clock_is_synchronised
 from pocketrec_agent.errors import AgentError
 from pocketrec_agent.identity import Identity, is_kiosk
 from pocketrec_agent.locks import SERVICE, lock, try_acquire
@@ -19,7 +19,7 @@ from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.journal import Journal
 from pocketrec_agent.store.outbox import Outbox
 from pocketrec_agent.sync.farewell import ERASED, remind_server, was_erased, wipe
-from pocketrec_agent.sync.syncer import TICK_S, Syncer
+from pocketrec_agent.sync.meter import Meter
 from pocketrec_agent.web.listener import PageListener
 from pocketrec_shared.errors import PocketRecError, ReleaseError
 from pocketrec_shared.sync.errors import ProtocolError
@@ -58,7 +58,7 @@ class _Service:
         self._journal = Journal(self._outbox)
         self._installed = Installed(settings.data_dir)
         self._start_sensing()
-        self._syncer = Syncer(settings, self._outbox, self._sensing_status)
+        self._meter = Meter()
         self._held: list[tuple[Stamp, Json]] = []
         self._flush_wait_s = _FIRST_FLUSH_S
         self._flush_due_s = time.monotonic() + _FIRST_FLUSH_S / 2
@@ -96,7 +96,9 @@ class _Service:
         elif self._identity is None:
             logger.warning("this device has not joined a server, so it senses for its own lists alone")
         else:
-            self._syncer.run(self._identity, stop)
+            from pocketrec_agent.sync.syncer import Syncer  # With TLS and MQTT, 4 MB.
+
+            Syncer(self._settings, self._outbox, self._meter, self._sensing_status).run(self._identity, stop)
 
     def _start_sensing(self) -> None:
         data_dir = self._settings.data_dir
@@ -110,7 +112,7 @@ class _Service:
         if as_assigned(self._settings.data_dir, self._settings.sensing) != self._sensing:
             self._monitor.close()
             self._start_sensing()
-        sensed = self._monitor.poll(self._syncer.meter.link(), self._current_catalogue())
+        sensed = self._monitor.poll(self._meter.link(), self._current_catalogue)
         if self._identity is not None:
             for sample in sensed.samples:
                 self._hold(sample)
@@ -124,7 +126,9 @@ class _Service:
             self._flush()
         if now_s >= self._expire_due_s:
             self._expire_due_s = now_s + _EXPIRE_EVERY_S
-            self._journal.expire(self._installed.profile_meta().get("included", {}), time.time())
+            # Reading a profile brings NumPy, and none includes the events of a device that has not joined.
+            profile = self._installed.profile_meta() if self._identity else {}
+            self._journal.expire(profile.get("included", {}), time.time())
 
     def _hold(self, sample: Sample) -> None:
         stamp = Stamp.now()

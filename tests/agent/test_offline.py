@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -17,6 +18,7 @@ from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.ranking.ranker import Ranker
 from pocketrec_shared.release.bundle import read_bundle, write_bundle
 from pocketrec_shared.release.part import Part
+from pocketrec_shared.runtime import Graph
 from tests.support.cafes import HERE, NOON, import_and_train
 from tests.support.fleet import Agent, Server
 
@@ -207,6 +209,26 @@ def test_a_list_imports_nothing_that_only_syncing_needs(agent):
     imported = set(re.findall(r"\| +(\w+)", subprocess.run(command, capture_output=True, text=True, check=True).stderr))
     assert "onnxruntime" in imported
     assert not imported & {"sqlite_utils", "paho", "cryptography", "psutil", "filelock", "ssl"}
+
+
+def test_the_service_starts_without_what_only_a_joined_or_travelling_device_needs():
+    script = "import sys, pocketrec_agent.cli.run; print(*sys.modules)"
+    imported = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
+    assert "pocketrec_agent.service" in imported and not imported & {"numpy", "paho", "ssl"}
+
+
+def test_a_graph_that_is_not_in_use_is_let_go_of_and_loaded_again(recommender, monkeypatch):
+    def graphs_loaded_after(drops):
+        for _ in range(drops):
+            recommender.drop_unused()
+        loading.reset_mock()
+        assert (recommender.recommend(time=NOON), recommender.tradeoffs(time=NOON)) == answers
+        return loading.call_count
+
+    recommender.drop_unused()
+    answers = recommender.recommend(time=NOON), recommender.tradeoffs(time=NOON)
+    monkeypatch.setattr("pocketrec_shared.ranking.ranker.Graph", loading := Mock(wraps=Graph))
+    assert [graphs_loaded_after(drops) for drops in (1, 1, 2)] == [0, 0, 1]
 
 
 def test_every_command_is_documented():

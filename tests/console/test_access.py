@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from pocketrec_agent import Recommender
 from pocketrec_agent.settings import load_settings
 from pocketrec_agent.web.app import create_app as create_agent_app
 from pocketrec_server.fleet import phones
@@ -56,7 +57,7 @@ def apps(stranger, tmp_path):
         "api": create_api(store),
         "phone": create_phone_app(store),
         "devices": create_device_app(store, Authority(stranger.server.folder)),
-        "agent": create_agent_app(load_settings(tmp_path / "agent", {}), 80),
+        "agent": create_agent_app(load_settings(tmp_path / "agent", {}), 80, Recommender(tmp_path / "agent")),
     }
 
 

@@ -11,6 +11,7 @@ from pocketrec_agent.identity import Identity
 from pocketrec_agent.settings import load_settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.outbox import Outbox
+from pocketrec_agent.sync.meter import Meter
 from pocketrec_agent.sync.syncer import Syncer
 from pocketrec_shared.sync.events import sample_body
 from tests.support.fleet import AGENT_SETTINGS, Server, free_ports, wait_until
@@ -80,7 +81,7 @@ def test_a_whole_fleet_returns_at_once_with_its_backlog(tmp_path, new_agent):
         for agent in agents:
             queue(agent, [f"i{n}" for n in range(300)])
             settings = load_settings(agent.folder, {})
-            syncer = Syncer(settings, Outbox(running.enter_context(Database(agent.folder)), 10**6), dict)
+            syncer = Syncer(settings, Outbox(running.enter_context(Database(agent.folder)), 10**6), Meter(), dict)
             threads.append(threading.Thread(target=syncer.run, args=[Identity.load(agent.folder), stop]))
         for thread in threads:
             thread.start()

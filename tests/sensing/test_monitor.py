@@ -37,7 +37,7 @@ class Service:
 
     def until(self, condition):
         def poll():
-            sensed = self.monitor.poll(Link(12.0, 1.0, 5000.0), CATALOGUE)
+            sensed = self.monitor.poll(Link(12.0, 1.0, 5000.0), lambda: CATALOGUE)
             self.samples += sensed.samples
             self.visits += sensed.visits
             self.latest |= {sample.sensor: sample.data for sample in sensed.samples}

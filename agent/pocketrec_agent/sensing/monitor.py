@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ from pocketrec_shared.places import HOUR_S, Places
 from pocketrec_shared.position import distance_m
 from pocketrec_shared.privacy import Level
 from pocketrec_shared.ranking.query import Feedback
-from pocketrec_shared.visits import claim_visit
+from pocketrec_shared.visits import claim_visit, may_be_a_visit
 from pocketrec_shared.whereabouts import SETTLED_S
 
 if TYPE_CHECKING:
@@ -68,8 +69,8 @@ class Monitor:
             if "remedy" in reading and self._picture.policy.shares(self._entries[name].topic)
         }
 
-    def poll(self, link: Link | None = None, catalogue: "Catalogue | None" = None) -> Sensed:
-        """What is new since the last call. It waits on no sensor."""
+    def poll(self, link: Link | None, open_catalogue: "Callable[[], Catalogue | None]") -> Sensed:
+        """What is new since the last call. It waits on no sensor, and opens the catalogue only to name a visit."""
         changed = self._follow_choices()
         self._follow_clock()
         picture, sensed = self._picture, Sensed()
@@ -82,7 +83,7 @@ class Monitor:
                 if name == "location":
                     picture.locate(reading)
                     self._outgoing.follow(picture)
-                    sensed.visits.extend(self._stay_visits(catalogue))
+                    sensed.visits.extend(self._stay_visits(open_catalogue))
                 else:
                     picture.readings[name] = reading
         if changed:
@@ -168,10 +169,12 @@ class Monitor:
         self._sent |= news
         return [Sample(topic, data) for topic, data in news.items()]
 
-    def _stay_visits(self, catalogue: "Catalogue | None") -> list[Visit]:
+    def _stay_visits(self, open_catalogue: "Callable[[], Catalogue | None]") -> list[Visit]:
         picture = self._picture
         stay = picture.whereabouts.stay
-        if catalogue is None or stay is None or self._settings.fixed_at or picture.policy.levels["visits"] is Level.OFF:
+        if stay is None or self._settings.fixed_at or picture.policy.levels["visits"] is Level.OFF:
+            return []
+        if not may_be_a_visit(stay, picture.where.place) or (catalogue := open_catalogue()) is None:
             return []
         index = claim_visit(stay, picture.where.place, catalogue.lat, catalogue.lon)
         if index is None:

@@ -19,11 +19,9 @@ from pocketrec_agent.sensing.state import State
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.store.outbox import Outbox
-from pocketrec_agent.sync.https import Https
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.files import write_atomically
-from pocketrec_shared.sync.connection import NOT_ACCEPTED
-from pocketrec_shared.sync.errors import HungUpError, LinkError, RefusedError
+from pocketrec_shared.sync.errors import NOT_ACCEPTED, HungUpError, LinkError, RefusedError
 from pocketrec_shared.sync.standing import Standing
 
 FILE = "farewell.json"
@@ -110,4 +108,6 @@ def _settle(settings: Settings, identity: Identity, remembered: str | None) -> o
 
 
 def _ask(settings: Settings, identity: Identity, remembered: str | None) -> object:
+    from pocketrec_agent.sync.https import Https  # A service that never joins can do without TLS.
+
     return Https.of(settings, identity).json("/v1/standing", {"remembered": remembered}).get("standing")

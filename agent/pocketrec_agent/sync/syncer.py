@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from pocketrec_agent.clock import TICK_S
 from pocketrec_agent.errors import AgentError, StoreError
 from pocketrec_agent.identity import Identity
 from pocketrec_agent.locks import EXCHANGE, lock, try_acquire
@@ -20,8 +21,6 @@ from pocketrec_agent.sync.meter import Meter
 from pocketrec_shared.errors import PocketRecError
 
 logger = logging.getLogger(__name__)
-#: How soon the service notices what another process has queued or asked for.
-TICK_S = 1.0
 
 
 def sync_once(settings: Settings, outbox: Outbox) -> Outcome:
@@ -55,9 +54,10 @@ def sync_once(settings: Settings, outbox: Outbox) -> Outcome:
 class Syncer:
     """Keeps a connection up. Between attempts it waits a random time, so that a fleet does not return all at once."""
 
-    def __init__(self, settings: Settings, outbox: Outbox, extra_status: Callable[[], Mapping[str, Any]]) -> None:
-        self.meter = Meter()
-        self._settings, self._outbox, self._extra_status = settings, outbox, extra_status
+    def __init__(
+        self, settings: Settings, outbox: Outbox, meter: Meter, extra_status: Callable[[], Mapping[str, Any]]
+    ) -> None:
+        self._settings, self._outbox, self._meter, self._extra_status = settings, outbox, meter, extra_status
         self._database = outbox.database
         self._failures = 0
         self._settled: object = None
@@ -79,7 +79,7 @@ class Syncer:
         try:
             with (
                 minding_standing(self._settings, identity),
-                Exchange(self._settings, identity, self._outbox, self.meter, self._extra_status) as exchange,
+                Exchange(self._settings, identity, self._outbox, self._meter, self._extra_status) as exchange,
             ):
                 exchange.settled = None if request else self._settled
                 self._report(request, exchange.sync(), problem=None)

@@ -3,6 +3,7 @@
 import secrets
 import select
 import socket
+import threading
 from typing import Any
 
 from flask import Flask, Response, abort, request, send_from_directory
@@ -14,6 +15,7 @@ from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.web.api import api_routes
 from pocketrec_agent.web.entrance import HOST, Entrance
+from pocketrec_agent.web.memory import give_back_memory
 from pocketrec_agent.web.personal import personal_routes
 from pocketrec_shared import touch
 from pocketrec_shared.errors import PocketRecError
@@ -41,19 +43,20 @@ class _Handler(WSGIRequestHandler):
 def serve(settings: Settings, listener: socket.socket) -> None:
     """Returns when nobody has asked for a while. Whoever connects after that waits in the socket's queue."""
     port = listener.getsockname()[1]
-    app = create_app(settings, port)
-    server = ThreadedWSGIServer(HOST, port, app, _Handler, fd=listener.fileno())
+    recommender = Recommender(settings)
+    server = ThreadedWSGIServer(HOST, port, create_app(settings, port, recommender), _Handler, fd=listener.fileno())
     server.daemon_threads = False  # So that closing waits for answers that are under way.
+    threading.Thread(target=give_back_memory, args=[recommender], name="memory", daemon=True).start()
     while select.select([server], [], [], settings.page_rest_s)[0]:
         server.handle_request()
     server.server_close()
 
 
-def create_app(settings: Settings, port: int) -> Flask:
+def create_app(settings: Settings, port: int, recommender: Recommender) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    recommender, database = Recommender(settings), Database(settings.data_dir)
+    database = Database(settings.data_dir)
     app.register_blueprint(api_routes(settings, recommender, database), url_prefix="/api")
     app.register_blueprint(personal_routes(settings, recommender), url_prefix="/api")
 

@@ -39,6 +39,7 @@ class Ranker:
         self._shipped = {**model.arrays, **catalogue.arrays}
         self._loaded = loaded
         self._graphs: dict[str, Graph] = {}
+        self._unused: dict[str, Graph] = {}
 
     def load(self) -> Part:
         """The release laid out for the other graphs. This graph runs once, so it is not kept."""
@@ -54,9 +55,15 @@ class Ranker:
         return f"{name}.onnx" in self._shipped
 
     def graph(self, name: str) -> Graph:
-        if name not in self._graphs:
-            self._graphs[name] = self._new_graph(name)
-        return self._graphs[name]
+        if (graph := self._graphs.get(name)) is None:
+            graph = self._graphs[name] = self._unused.get(name) or self._new_graph(name)
+        return graph
+
+    def drop_unused(self) -> None:
+        """Lets go of the graphs that have not run since the last call, some 4 MB each, but for a plain list's."""
+        used = dict(self._graphs)
+        self._graphs = {name: used.pop(name) for name in ("fold_in", "rank") if name in used}
+        self._unused = used
 
     def _new_graph(self, name: str) -> Graph:
         if not self.has_graph(name):

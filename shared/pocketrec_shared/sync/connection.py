@@ -10,9 +10,8 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from pocketrec_shared.sync.errors import HungUpError, LinkError, RefusedError
+from pocketrec_shared.sync.errors import NOT_ACCEPTED, HungUpError, LinkError, RefusedError
 
-NOT_ACCEPTED = "the server does not accept this device: it was revoked, or is unknown there"
 _KEEPALIVE_S = 150
 
 

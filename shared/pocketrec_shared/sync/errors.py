@@ -2,6 +2,8 @@
 
 from pocketrec_shared.errors import PocketRecError
 
+NOT_ACCEPTED = "the server does not accept this device: it was revoked, or is unknown there"
+
 
 class ProtocolError(PocketRecError):
     """An event, a message or a token that is malformed, too large or too new."""
