@@ -121,6 +121,26 @@ def test_a_cut_download_resumes(server, new_agent, relay_to, publish_catalogue):
     assert relay.passed_down < 0.6 * size and len(scores(agent)) == 24
 
 
+def test_a_sync_carries_on_when_the_release_is_replaced_during_it(server, new_agent, publish_catalogue, monkeypatch):
+    chunks, editions = Https.chunks, list(range(releases.KEPT_CATALOGUES))
+
+    def after_replacing(*arguments):
+        while editions:
+            publish_catalogue(with_arrays(lambda arrays: {**arrays, "edition": np.array(editions.pop())}))
+        return chunks(*arguments)
+
+    monkeypatch.setattr(Https, "chunks", after_replacing)
+    agent = new_agent().join(server, "u1")
+    assert "A new release" in agent("sync").stdout
+    assert Installed(agent.folder).open()["catalogue"].arrays["edition"] == 0
+
+
+def test_a_part_that_is_on_offer_and_refused_fails_the_sync(server, new_agent, monkeypatch):
+    chunks = Https.chunks
+    monkeypatch.setattr(Https, "chunks", lambda https, _, start: chunks(https, f"/v1/parts/{'0' * 64}", start))
+    assert "no such part" in new_agent().join(server, "u1")("sync", ok=False).stderr
+
+
 def test_a_running_agent_hears_of_a_release_that_another_process_made(server, new_agent):
     agent = new_agent().join(server, "newcomer").start()
     wait_until(lambda: agent.status["release"])

@@ -173,6 +173,10 @@ class Exchange:
                 if not failed:
                     database.set("release_failed", None)
                 return replace(outcome, new_release=changed)
+            except RefusedError:
+                if Offer.fetch(self._https) == offer:
+                    raise
+                continue  # The release was replaced meanwhile, and the server has deleted a part of it.
             except ReleaseError as error:
                 outcome = _not_installed(error)
             failed.append(offer)
