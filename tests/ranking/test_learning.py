@@ -173,8 +173,8 @@ def test_the_networks_slopes_agree_with_finite_differences():
     choices = Choices(choices.signals.astype(float), choices.offset)
     batch = np.arange(len(choices))
     descent = _Descent(choices, batch, PRIOR.astype(float), rng)
-    descent._weights = [weights + rng.normal(0, 0.1, weights.shape) for weights in descent._weights]
-    for weights, slope in zip(descent._weights, descent.slopes(batch), strict=True):
+    descent.weights = [weights + rng.normal(0, 0.1, weights.shape) for weights in descent.weights]
+    for weights, slope in zip(descent.weights, descent.slopes(batch), strict=True):
         direction = rng.normal(0, 1e-7, weights.shape)
         before = descent.loss(batch)
         weights += direction

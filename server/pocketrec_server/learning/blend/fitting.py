@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from pocketrec_server.learning.blend.network import OWN, PRIOR, SIDE, Network
+from pocketrec_server.learning.blend.scorer import ROUGH
 from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_shared.runtime import Array
 
@@ -14,11 +15,13 @@ from pocketrec_shared.runtime import Array
 _PRIOR_STRENGTH = 12.0
 #: With fewer choices than this the blend stays linear.
 _ENOUGH_FOR_NETWORK = 1500
-_MOST_FOR_LINEAR = 6000
+_MOST_FOR_LINEAR = 2000
+_MOST_TO_CHECK = 400
 _BATCH = 64
-_STEPS = 2400
+_EPOCHS = 10
+_MOST_STEPS = 3200
 _RATE = 0.006
-_DECAY = 0.2
+_DECAY = 0.4
 _FLOOR = np.array([signal.floor for signal in SIGNALS], np.float32)
 _RANKS = np.array([signal.criterion is not None for signal in SIGNALS])
 
@@ -37,7 +40,13 @@ class Choices:
         return Choices(self.signals[rows], self.offset[rows])
 
 
-def fit_linear(choices: Choices, usable: Array) -> Array:
+def fit_rough(choices: Choices) -> Array:
+    """No habit counts against an item here: that would free a few places on the shortlist, and lose likely choices."""
+    habits = [signal.criterion == "habit" for signal in SIGNALS]
+    return fit_linear(choices, ROUGH, np.where(habits, np.maximum(_FLOOR, 0), _FLOOR))
+
+
+def fit_linear(choices: Choices, usable: Array, floors: Array = _FLOOR) -> Array:
     """Weights for the `usable` signals, drawn towards their priors. A signal that never varies keeps its prior."""
     varies = usable & (choices.signals != choices.signals[:, :1]).any(axis=(0, 1))
     weights = PRIOR * usable
@@ -51,7 +60,7 @@ def fit_linear(choices: Choices, usable: Array) -> Array:
         pull = _PRIOR_STRENGTH / len(choices) * (trial - prior)
         return loss + pull @ (trial - prior) / 2, slope.ravel() @ rows + pull
 
-    bounds = [(floor, None) for floor in _FLOOR[varies]]
+    bounds = [(floor, None) for floor in floors[varies]]
     weights[varies] = minimize(objective, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 40}).x
     return weights
 
@@ -60,18 +69,20 @@ def fit_network(choices: Choices, seed: int) -> Network:
     """The linear blend, and then the network on top of it where that does better on choices kept from both."""
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(choices))
-    linear = fit_linear(choices.take(order[:_MOST_FOR_LINEAR]) if len(choices) > _MOST_FOR_LINEAR else choices, _RANKS)
+    linear = fit_linear(choices.take(order[:_MOST_FOR_LINEAR]), _RANKS)
     if len(choices) < _ENOUGH_FOR_NETWORK:
         return Network.flat(linear)
     descent = _Descent(choices, order[:2000], linear, rng)
-    checking, learning = np.split(order, [len(order) // 10])
-    best, least = Network.flat(linear), descent.loss(checking)
-    steps = min(_STEPS, 12 * len(learning) // _BATCH)
+    checking, learning = np.split(order, [min(len(order) // 10, _MOST_TO_CHECK)])
+    linear_loss, steps = descent.loss(checking), min(_MOST_STEPS, _EPOCHS * len(learning) // _BATCH)
+    # The rate stays high, and the mean of the later half of the steps evens out their noise.
+    total = [np.zeros_like(weights) for weights in descent.weights]
     for step, batch in zip(range(1, steps + 1), _batches(learning, rng), strict=False):
-        descent.step(batch, _RATE * min(step / 30, 1.02 - step / steps))
-        if step % (steps // 8) == 0 and (loss := descent.loss(checking)) < least:
-            best, least = descent.network(), loss
-    return best
+        descent.step(batch, _RATE * min(step / 30, 1.4 - step / steps))
+        if step > steps // 2:
+            total = list(map(np.add, total, descent.weights))
+    descent.weights = [weights / (steps - steps // 2) for weights in total]
+    return descent.network() if descent.loss(checking) < linear_loss else Network.flat(linear)
 
 
 def _batches(rows: Array, rng: np.random.Generator) -> Iterator[Array]:
@@ -109,23 +120,23 @@ class _Descent:
         self._gain = ((spread > 1e-4) / np.maximum(spread, 0.3)).astype(np.float32)[:, None]
         self._moves = (signals != signals[:, :1]).any(axis=(0, 1)) & _RANKS[live]
         self._seen, self._side = (OWN + SIDE)[live], SIDE[live]
-        first = (rng.standard_normal(OWN.shape, np.float32) * (0.25 * OWN + 0.08 * SIDE))[live]
-        self._weights = [linear[live], first, *np.zeros((2, OWN.shape[1]), np.float32)]
-        self._moments = [np.zeros((2, *weights.shape), np.float32) for weights in self._weights]
+        first = (rng.standard_normal(OWN.shape, np.float32) * (0.12 * OWN + 0.04 * SIDE))[live]
+        self.weights = [linear[live], first, *np.zeros((2, OWN.shape[1]), np.float32)]
+        self._moments = [np.zeros((2, *weights.shape), np.float32) for weights in self.weights]
         self._steps = 0
 
     def network(self) -> Network:
         linear, first = self._linear.copy(), np.zeros_like(OWN)
-        linear[self._live], (first[self._live], bias) = self._weights[0], self._first_layer()
-        return Network(linear, self._lowest, self._highest, first, bias, self._weights[3].copy())
+        linear[self._live], (first[self._live], bias) = self.weights[0], self._first_layer()
+        return Network(linear, self._lowest, self._highest, first, bias, self.weights[3].copy())
 
     def _first_layer(self) -> tuple[Array, Array]:
-        first = self._weights[1] * self._gain
-        return first, self._weights[2] - self._mean @ first
+        first = self.weights[1] * self._gain
+        return first, self.weights[2] - self._mean @ first
 
     def _forward(self, batch: Array) -> tuple[float, Array, Array, Array]:
         """The hidden units come twice: with their own signals, and without."""
-        (linear, *_, second), (first, bias) = self._weights, self._first_layer()
+        (linear, *_, second), (first, bias) = self.weights, self._first_layer()
         rows = self._inputs[batch].reshape(-1, self._inputs.shape[2])
         hidden = rows @ np.block([[first * self._seen, first * self._side], [bias, bias]])
         np.maximum(hidden, 0, out=hidden)
@@ -140,7 +151,7 @@ class _Descent:
         _, slope, rows, hidden = self._forward(batch)
         second = np.subtract(*np.split(slope @ hidden, 2))
         active = np.greater(hidden, 0, out=hidden)
-        both, without = ((rows * slope[:, None]).T @ active).reshape(-1, 2, len(second)).swapaxes(0, 1) * self._weights[
+        both, without = ((rows * slope[:, None]).T @ active).reshape(-1, 2, len(second)).swapaxes(0, 1) * self.weights[
             3
         ]
         bias = both[-1] - without[-1]
@@ -151,10 +162,10 @@ class _Descent:
         self._steps += 1
         decays = (0, _DECAY, 0, _DECAY)
         for weights, slope, (mean, square), decay in zip(
-            self._weights, self.slopes(batch), self._moments, decays, strict=True
+            self.weights, self.slopes(batch), self._moments, decays, strict=True
         ):
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
             spread = np.sqrt(square / (1 - 0.99**self._steps)) + 1e-4
             weights -= rate * (mean / (1 - 0.9**self._steps) / spread + decay * weights)
-        np.maximum(self._weights[0], _FLOOR[self._live], out=self._weights[0], where=self._moves)
+        np.maximum(self.weights[0], _FLOOR[self._live], out=self.weights[0], where=self._moves)

@@ -22,6 +22,8 @@ _EARLIER_SHARE = 0.05
 _LIVE_SHARE = 0.25
 _NEWCOMER_SHARE = 0.08
 _NEWCOMER_EVENTS = (0, 0, 1, 1, 2, 3, 5, 10, 20)
+#: These shares of everybody's requests, and of newcomers', are made without their position, as by a device with no fix.
+_UNPLACED_SHARE, _UNPLACED_NEWCOMER_SHARE = 0.08, 0.35
 _SITTING_S = 3600
 _RUN_EVENTS = 8
 
@@ -65,7 +67,7 @@ class Holdout:
         self.rest = replace(whole, events=whole.events.take(~self._held), tags=_tags_without(dataset, held))
 
     def cases(self, release: Release, ranker: Ranker, rows: Array, varied: bool) -> Iterator[Case]:
-        """`varied` mixes in people whose history is newer than the release, and newcomers."""
+        """`varied` mixes in people whose history is newer than the release, newcomers, and requests with no position."""
         events, rng = self._dataset.events, np.random.default_rng(0)
         for user, own in _grouped(rows, events.user[rows]):
             everything = np.empty(0, np.int64) if user == MISSING else self._histories.rows(user)
@@ -74,15 +76,17 @@ class Holdout:
             alike: dict[str, tuple[Query, list[Array]]] = {}
             for first, run in _grouped(own, self._run[own]):
                 draw = rng.random() if varied else 1
+                unplaced_share = _UNPLACED_NEWCOMER_SHARE if draw < _NEWCOMER_SHARE else _UNPLACED_SHARE
+                placed = not varied or rng.random() >= unplaced_share
                 before = everything[: np.searchsorted(times_s, events.time_s[first])]
                 if draw < _NEWCOMER_SHARE:
                     past = before if self._by_time else rng.permutation(released)
                     last = past[max(len(past) - rng.choice(_NEWCOMER_EVENTS), 0) :]
-                    yield Case(self._person(ranker, ranker.arrays, last), self._query(first), events.item[run])
+                    yield Case(self._person(ranker, ranker.arrays, last), self._query(first, placed), events.item[run])
                 elif draw < _NEWCOMER_SHARE + _LIVE_SHARE and self._by_time:
-                    yield Case(self._person(ranker, arrays, before), self._query(first), events.item[run])
+                    yield Case(self._person(ranker, arrays, before), self._query(first, placed), events.item[run])
                 else:
-                    query = self._query(self._sitting[first])
+                    query = self._query(self._sitting[first], placed)
                     alike.setdefault(repr(query.moment), (query, []))[1].append(run)
             if alike:
                 person = self._person(ranker, arrays, released)
@@ -91,8 +95,9 @@ class Holdout:
     def _person(self, ranker: Ranker, arrays: Mapping[str, Array], history: Array) -> Person:
         return Person(ranker, arrays, self._histories.of_rows(history), True)
 
-    def _query(self, row: int) -> Query:
-        return Query(self._dataset.moment(self._dataset.events, row))
+    def _query(self, row: int, placed: bool) -> Query:
+        moment = self._dataset.moment(self._dataset.events, row)
+        return Query(moment if placed else replace(moment, at=None))
 
 
 def repeats_are_usual(events: Events) -> bool:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pocketrec_server.learning.blend.factors import FactorSettings, fit_taste
-from pocketrec_server.learning.blend.fitting import Choices, fit_linear, fit_network
+from pocketrec_server.learning.blend.fitting import Choices, fit_network, fit_rough
 from pocketrec_server.learning.blend.holdout import Case, Holdout
 from pocketrec_server.learning.blend.observing import observe, signals_graph
-from pocketrec_server.learning.blend.scorer import ROUGH, Blend, Weights
+from pocketrec_server.learning.blend.scorer import Blend, Weights
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import MISSING, Array, Dataset
 from pocketrec_server.learning.export import lists
@@ -26,7 +26,7 @@ _ENOUGH = 30
 #: A figure from fewer choices than this would be noise.
 _ENOUGH_TO_CHECK = 20
 _MOST_CHOICES = 20_000
-_ROUGH_CHOICES = 2000
+_ROUGH_CHOICES = 1000
 _CHECKED_CHOICES = 1000
 _SCORES_AT_ONCE = 4_000_000
 _FACTOR_GRID = tuple(FactorSettings(*pair) for pair in ((1, 20), (3, 40), (6, 15), (8, 60), (20, 60), (40, 150)))
@@ -63,8 +63,8 @@ def learn_weights(
         cases = holdout.cases(release, ranker, rows, varied=True)
         return observe(ranker, cases, len(rows), shortlisted, rng, within(progress, start, end))
 
-    weights = replace(weights, rough=fit_linear(observed(choices[:_ROUGH_CHOICES], False, 0.15, 0.3), ROUGH))
-    seen = observed(choices, True, 0.3, 0.8)
+    weights = replace(weights, rough=fit_rough(observed(choices[:_ROUGH_CHOICES], False, 0.15, 0.2)))
+    seen = observed(choices, True, 0.2, 0.8)
     progress("learning the criteria's weights", 0.8)
     weights = replace(weights, network=fit_network(seen, seed))
     quality = None

@@ -16,9 +16,14 @@ from pocketrec_server.learning.export.lists import shortlist
 from pocketrec_server.learning.export.value import Value
 from pocketrec_server.learning.progress import Progress
 from pocketrec_shared.ranking.ranker import Ranker
+from pocketrec_shared.runtime import Array
 
-#: A choice's rivals are the top of the shortlist, a sample of the rest of it, and a sample of all other items.
-_TOP, _LOWER = 24, 20
+#: A choice's rivals are from stretches of the shortlist: so many from each, and so far apart.
+_STRETCHES = ((16, 1), (8, 4), (8, 12))
+#: Strays from the whole catalogue are rivals too. For the rough score, many of them stand for all other items.
+_STRAYS, _MANY_STRAYS = 2, 24
+#: The full score need only keep them off the top. If each stood for thousands, their noise would drown the shortlist.
+_STRAY_WEIGHT = 10
 _REPORTS = 10
 
 
@@ -39,8 +44,11 @@ def observe(
     progress: Progress,
 ) -> Choices:
     """With `shortlisted`, only the choices that made the shortlist: those are all that the full score can move."""
-    outside, graph, catalogue = 3 if shortlisted else 24, ranker.graph("trial"), len(ranker.catalogue)
-    signals = np.zeros((most, 1 + _TOP + _LOWER + outside, len(SIGNALS)), np.float32)
+    graph, catalogue = ranker.graph("trial"), len(ranker.catalogue)
+    strays, stray_weight = (_STRAYS, _STRAY_WEIGHT) if shortlisted else (_MANY_STRAYS, catalogue / _MANY_STRAYS)
+    places, stands_for = _samples()
+    offset = np.log([1, *stands_for, *[stray_weight] * strays])
+    signals = np.zeros((most, len(offset), len(SIGNALS)), np.float32)
     offsets = np.zeros(signals.shape[:2], np.float32)
     kept = met = reports = 0
     for case in cases:
@@ -48,25 +56,32 @@ def observe(
             progress("reading the signals of held-out choices", met / most)
             reports += 1
         met += len(case.chosen)
-        more = np.concatenate([case.chosen, rng.integers(catalogue, size=outside)])
+        more = np.concatenate([case.chosen, rng.integers(catalogue, size=strays)])
         found = graph(case.person.inputs(case.query) | {"more_items": more})
         items, listed = found["items"], len(found["items"]) - len(more)
         same = more[:, None] == items
         on_list, eligible = same[:, :listed].any(axis=1), found["eligible"][listed:]
-        chosen = np.flatnonzero((eligible & on_list if shortlisted else eligible)[:-outside])
+        chosen = np.flatnonzero((eligible & on_list if shortlisted else eligible)[:-strays])
         if not len(chosen):
             continue
-        top, rest = min(_TOP, listed), max(listed - _TOP, 0)
-        lower = _TOP + rng.random((len(chosen), rest)).argsort(axis=1)[:, :_LOWER]
-        # Places that no rival fills repeat the choice, and keep an offset that rules them out.
-        rows = np.repeat(listed + chosen[:, None], offsets.shape[1], axis=1)
-        rows[:, 1 : 1 + top], rows[:, 1 + top : 1 + top + lower.shape[1]] = np.arange(top), lower
-        rows[:, -outside:] = np.arange(len(items) - outside, len(items))
-        stands_for = np.repeat([1, max(rest / _LOWER, 1), catalogue / outside], [top, listed - top, len(more)])
-        # Another right answer to the same request is no rival.
-        rival = ~same[:-outside].any(axis=0)
-        rival[listed:] &= eligible & ~on_list
         place = slice(kept, kept := kept + len(chosen))
-        signals[place] = found["signals"][np.where(rival[rows], rows, rows[:, :1])]
-        offsets[place, 1:] = np.where(rival, np.log(stands_for), -np.inf)[rows[:, 1:]]
+        rows = np.empty((len(chosen), len(offset)), np.intp)
+        rows[:, 0], rows[:, -strays:] = listed + chosen, np.arange(len(items) - strays, len(items))
+        rows[:, 1:-strays] = np.minimum(places[np.arange(place.start, kept) % len(places)], listed)
+        # A right answer to the same request is no rival, and the first of them stands past the end of a short list.
+        rival = ~same[:-strays].any(axis=0)
+        rival[listed:] &= eligible & ~on_list
+        counts = rival[rows]
+        counts[:, 0] = True
+        signals[place] = found["signals"][np.where(counts, rows, rows[:, :1])]
+        offsets[place] = np.where(counts, offset, -np.inf)
     return Choices(signals[:kept], offsets[:kept])
+
+
+def _samples() -> tuple[Array, Array]:
+    """[samples, rivals]: places on the shortlist, which choices take in turn. And how many places each stands for."""
+    firsts = [0]
+    for rivals, stride in _STRETCHES:
+        firsts += [firsts[-1] + stride * step for step in range(1, rivals + 1)]
+    strides = np.diff(firsts)
+    return firsts[:-1] + np.arange(np.lcm.reduce(strides))[:, None] % strides, strides
