@@ -5,11 +5,13 @@ import os
 # Official builds upload telemetry unless this is set before the library loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress, count
 from operator import is_not
 from typing import Any
 
+import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
@@ -18,19 +20,30 @@ from pocketrec_shared.errors import ReleaseError
 Array = NDArray[Any]
 
 
+@dataclass
+class _Binding:
+    """One thread uses it at a time. It holds the inputs and the outputs of its last run."""
+
+    io: onnxruntime.IOBinding
+    inputs: Sequence[Array | None]
+    layout: object = None
+
+
 class Graph:
     """An ONNX graph on one thread, which takes its inputs by name from whatever arrays it is offered.
 
     Threads may share it. An array that it was offered must not be changed afterwards.
     """
 
-    def __init__(self, serialized: bytes) -> None:
+    def __init__(self, serialized: bytes, varied_shapes: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # The graphs are written lean. Optimising them triples the time to load, and saves none when they run.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         # An arena never gives memory back, so each graph would keep the most that it has ever needed.
         options.enable_cpu_mem_arena = False
+        # A plan of the memory saves a fifth of a run, and costs more than that where the next run has other shapes.
+        options.enable_mem_pattern = not varied_shapes
         options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(serialized, options, providers=["CPUExecutionProvider"])
@@ -38,25 +51,42 @@ class Graph:
             raise ReleaseError(f"a graph of this release cannot be loaded: {error}") from error
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._outputs = [node.name for node in self._session.get_outputs()]
-        #: Bindings that no thread is using, each with the arrays that it holds.
-        self._idle: list[tuple[onnxruntime.IOBinding, list[Array | None]]] = []
+        self._idle: list[_Binding] = []
 
     def __call__(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
+        return self._outputs_of(arrays, object(), lambda outputs: outputs)
+
+    def lists(self, arrays: Mapping[str, Array], layout: object) -> dict[str, Any]:
+        """The outputs as lists. This is quickest while an equal `layout` goes with outputs of the same shapes."""
+        return self._outputs_of(arrays, layout, lambda outputs: map(np.ndarray.tolist, outputs))
+
+    def _outputs_of(
+        self, arrays: Mapping[str, Array], layout: object, read: Callable[[list[Array]], Iterable[Any]]
+    ) -> dict[str, Any]:
         """Handing over a hundred inputs takes a quarter of a list's time, so only those that are new are bound."""
         try:
-            binding, bound = self._idle.pop()
+            binding = self._idle.pop()
         except IndexError:
-            binding, bound = self._session.io_binding(), [None] * len(self._inputs)
+            binding = _Binding(self._session.io_binding(), [None] * len(self._inputs))
         try:
-            offered: list[Array | None] = [arrays[name] for name in self._inputs]
-            for at in compress(count(), map(is_not, offered, bound)):
-                binding.bind_cpu_input(self._inputs[at], offered[at])
-            for name in self._outputs:  # Or they would have to keep the shapes of the last run.
-                binding.bind_output(name)
-            self._session.run_with_iobinding(binding)
-            values = binding.get_outputs_as_ortvaluevector()
-            found = {name: values[at].numpy() for at, name in enumerate(self._outputs)}
+            offered = list(map(arrays.__getitem__, self._inputs))
+            for at in compress(count(), map(is_not, offered, binding.inputs)):
+                binding.io.bind_cpu_input(self._inputs[at], offered[at])
+            if layout != binding.layout or not self._ran_in_place(binding.io):
+                for name in self._outputs:
+                    binding.io.bind_output(name)
+                self._session.run_with_iobinding(binding.io)
+            found = dict(zip(self._outputs, read(binding.io.copy_outputs_to_cpu()), strict=True))
         except Exception as error:
             raise ReleaseError(f"a graph of this release failed: {error}") from error
-        self._idle.append((binding, offered))
+        binding.inputs, binding.layout = offered, layout
+        self._idle.append(binding)
         return found
+
+    def _ran_in_place(self, io: onnxruntime.IOBinding) -> bool:
+        """Writes over the outputs of the last run, which fails if one has another shape now."""
+        try:
+            self._session.run_with_iobinding(io)
+        except RuntimeError:
+            return False
+        return True

@@ -21,8 +21,13 @@ from pocketrec_shared.runtime import Array, Graph
 class Ranker:
     """A model with a catalogue. It never changes, so threads may share it. Graphs load when first used."""
 
-    def __init__(self, model: Part, catalogue: Part, loaded: Part | None = None) -> None:
-        """`loaded` is what `load` gave for the same model and catalogue, and saves running it."""
+    def __init__(
+        self, model: Part, catalogue: Part, loaded: Part | None = None, *, varied_shapes: bool = False
+    ) -> None:
+        """`loaded` is what `load` gave for the same model and catalogue, and saves running it.
+
+        `varied_shapes` is quicker where nearly every list is for another person.
+        """
         if (model.kind, catalogue.kind) != ("model", "catalogue"):
             raise ReleaseError(f"expected a model and a catalogue, and got a {model.kind} and a {catalogue.kind}")
         try:
@@ -37,7 +42,7 @@ class Ranker:
         if not fits:
             raise ReleaseError("this catalogue does not hold the items that the model was trained on")
         self._shipped = {**model.arrays, **catalogue.arrays}
-        self._loaded = loaded
+        self._loaded, self._varied_shapes = loaded, varied_shapes
         self._graphs: dict[str, Graph] = {}
         self._unused: dict[str, Graph] = {}
 
@@ -68,7 +73,7 @@ class Ranker:
     def _new_graph(self, name: str) -> Graph:
         if not self.has_graph(name):
             raise ReleaseError(f"the model has no graph {name!r}")
-        return Graph(self._shipped[f"{name}.onnx"].tobytes())
+        return Graph(self._shipped[f"{name}.onnx"].tobytes(), self._varied_shapes)
 
     def person(
         self, profile: Part | None, feedback: Sequence[Feedback] = (), undone: Sequence[Feedback] = ()
@@ -180,13 +185,13 @@ class Person:
     def _listing(
         self, graph: str, inputs: dict[str, Array], query: Query, axes: Sequence[str] = SKYLINE, relation: str = ""
     ) -> Listing:
-        found = self._ranker.graph(graph)(inputs)
+        names = self._history.context_names
+        found = self._ranker.graph(graph).lists(inputs, (query.k, len(names)) if graph == "rank" else object())
         notes = [] if self._known else [wording.STRANGER]
         notes += map(wording.unknown_context, self._unknown_context(query.moment, inputs))
-        names = self._history.context_names
         lines = wording.lines(found, query.moment, axes, names, self._catalogue, self._ranker.meta, bool(notes))
         if graph == "tradeoffs" and lines:
-            notes += wording.about_tradeoffs(lines, int(found["skyline_size"].item()))
+            notes += wording.about_tradeoffs(lines, *found["skyline_size"])
         elif len(lines) < query.k:
             everything = {"relevance": np.ones(len(self._catalogue), np.float32)}
             notes.append(

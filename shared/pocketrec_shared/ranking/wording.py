@@ -23,7 +23,7 @@ _ALWAYS = itemgetter(
 
 
 def lines(
-    found: Mapping[str, Array],
+    columns: Mapping[str, list[Any]],
     moment: Moment,
     axes: Sequence[str],
     context_names: Sequence[str],
@@ -31,7 +31,6 @@ def lines(
     meta: Mapping[str, Any],
     fallback: bool,
 ) -> list[Recommendation]:
-    columns = {name: array.tolist() for name, array in found.items()}
     blanks, phrases = _Blanks(columns, moment, context_names, catalogue), meta["reasons"]
     labels, relevance = columns.get("line_labels"), columns.get("line_relevance")
     results = []
