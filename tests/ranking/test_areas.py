@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pocketrec_server.learning.dataset import Item
-from pocketrec_server.learning.export.areas import FEW_ITEMS, NEAREST_KM, Areas, by_area, load_areas
+from pocketrec_server.learning.export.areas import FEW_ITEMS, NEAREST_KM, PLACELESS_KM, Areas, by_area, load_areas
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.limits import BARRED
@@ -32,7 +32,8 @@ def search():
     example = inputs([0], [0], (0, 0), [0], -1)
     g = Builder(example)
     points = in_space(g["item_lat"], g["item_lon"])
-    load = Graph(g.finish({"item_point": points, "here": in_space(g["lat"], g["lon"]), **load_areas(g, points)}))
+    areas = load_areas(g, points, g["scores"] > 3)
+    load = Graph(g.finish({"item_point": points, "here": in_space(g["lat"], g["lon"]), **areas}))
     g = Builder(example | load(example))
     areas = Areas(g, g["here"])
     scores = by_area(g, g["scores"]).put(g["area_filling"], g.full(g["area_filling"].size(), BARRED))
@@ -46,7 +47,7 @@ def search():
     size=st.one_of(st.integers(1, 40), st.integers(FEW_ITEMS - 5, FEW_ITEMS + 2000)),
     centres=st.lists(st.sampled_from(CENTRES), min_size=1, max_size=3),
     spread=st.sampled_from([0, 0.001, 0.05]),
-    slope=st.sampled_from([-0.01, -0.5, -20]),
+    slope=st.sampled_from([0, -0.01, -0.5, -20]),
     barred=st.sampled_from([0, 0.5, 0.999, 1]),
     asked_in=st.sampled_from(CENTRES[:-1]),
 )
@@ -59,7 +60,7 @@ def test_the_best_and_the_nearest_are_those_of_a_full_scan(
     found = search(inputs(lat, lon, asked_in + rng.uniform(-0.01, 0.01, 2), scores, slope))
 
     squared = ((found["item_point"].astype(float) - found["here"]) ** 2).sum(axis=0)
-    full = scores + slope * np.log(squared + NEAREST_KM**2)
+    full = scores + slope * np.log(np.where(np.isnan(lat), PLACELESS_KM**2, squared) + NEAREST_KM**2)
     items = found["items"]
     assert len(set(items)) == len(items)
     assert full[items] == pytest.approx(np.sort(full[full > BARRED / 2])[::-1][:WANTED], abs=1e-3)

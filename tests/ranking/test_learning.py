@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.factors import FactorSettings, fit_taste
 from pocketrec_server.learning.blend.fitting import Choices, _Descent, fit_network
-from pocketrec_server.learning.blend.network import PRIOR
+from pocketrec_server.learning.blend.network import PRIOR, Network
 from pocketrec_server.learning.blend.signals import NAMES
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import Item
 from pocketrec_server.learning.export.builder import compute
 from pocketrec_shared.actions import Action
 from pocketrec_shared.errors import TrainingError
-from pocketrec_shared.ranking.query import Feedback, Limits, Moment, Query
+from pocketrec_shared.ranking.query import CRITERIA, Feedback, Limits, Moment, Query
 from tests.support.world import DAY_S, HOUR_S, MONDAY_S, World, dataset, event, ids, spot
 
 MORNING = Moment(at=spot(0), time_s=MONDAY_S + 8 * HOUR_S)
@@ -124,7 +125,7 @@ def test_the_folded_in_vector_is_the_one_that_als_finds(town):
     expected, arrays = items @ users[5], few.person("u5").arrays
     shipped = arrays["factor_level"] * arrays["factor_scale"][:, None]
     assert expected.max() > 0.01
-    assert shipped @ arrays["person_vector"] == pytest.approx(expected, abs=0.02 * float(expected.max()))
+    assert shipped @ arrays["person_vector"][0] == pytest.approx(expected, abs=0.02 * float(expected.max()))
 
 
 def test_a_long_history_is_merged_and_loses_no_count():
@@ -159,11 +160,33 @@ def planted_choices(count):
     return Choices(np.take_along_axis(signals, order[:, :, None], 1), np.zeros((count, 8), np.float32))
 
 
+def parts_of(network, signals, tilt=1):
+    arrays = {"signals": np.array(signals.T, np.float32, order="C"), "tilt": np.full(len(CRITERIA), tilt, "f")}
+    return compute(lambda g: {"parts": network.parts(Columns(NAMES, g["signals"]), g["tilt"])}, arrays)["parts"]
+
+
+@pytest.mark.parametrize("bent", [False, True])
+def test_what_a_reason_is_worth_is_what_the_score_loses_without_it(bent):
+    rng, network = np.random.default_rng(0), Network.flat()
+    if bent:
+        first, second = rng.normal(0, 0.3, network.first.shape), rng.normal(0, 0.3, network.second.shape)
+        network = replace(network, first=first * (rng.random((len(NAMES), 1)) < 0.7), second=second, highest=PRIOR + 1)
+    signals, instead, tilt = (rng.random(shape, "f") * 2 for shape in ((9, len(NAMES)), len(NAMES), len(CRITERIA)))
+    groups, rows = rng.random((6, len(NAMES))) < [[0], [0.02], [0.1], [0.1], [0.5], [1]], np.array([7, 2, 3])
+    arrays = {"signals": signals.T.copy(), "rows": rows, "instead": instead[:, None], "tilt": tilt}
+
+    def losses(g):
+        return {"losses": network.losses(Columns(NAMES, g["signals"]), g["rows"], g["instead"], groups, g["tilt"])}
+
+    whole, *left = (parts_of(network, np.where(group, instead, signals[rows]), tilt).sum(1) for group in (0, *groups))
+    assert compute(losses, arrays)["losses"] == pytest.approx(whole - np.array(left), abs=1e-3)
+
+
 def test_the_network_in_the_graph_learns_what_no_linear_blend_can():
     network = fit_network(planted_choices(3000), 0)
     probes = np.zeros((3, len(NAMES)), np.float32)
     probes[:2, NAMES.index("times")], probes[1:, NAMES.index("idle")] = 1.5, 1
-    parts = compute(lambda g: {"parts": network.parts(g["signals"])}, {"signals": probes})["parts"]
+    parts = parts_of(network, probes)
     assert parts[1].sum() - parts[0].sum() > 3
     assert not parts[2].any(), "a signal without data adds nothing"
 

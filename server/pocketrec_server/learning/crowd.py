@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from pocketrec_server.learning.dataset import MIN_CONTRIBUTORS, MISSING, Array, Dataset
-from pocketrec_server.learning.export.arrays import table_arrays
 from pocketrec_server.learning.export.history import event_weights, rating_scale
+from pocketrec_server.learning.export.pairs import pair_arrays
 from pocketrec_server.learning.patterns.baskets import baskets_of
 from pocketrec_server.learning.patterns.pairs import top_partners
 from pocketrec_server.learning.sparse import cosine_neighbours, matrix, sampled_rows, with_values
@@ -90,6 +90,6 @@ class Crowd:
     def arrays(self) -> dict[str, Array]:
         """The item pairs that every release has, whatever its model."""
         return {
-            **table_arrays("neighbour", self.neighbours),
-            **table_arrays("partner", top_partners(baskets_of(self.events, self.shape[1]), PARTNERS)),
+            **pair_arrays("neighbour", self.neighbours),
+            **pair_arrays("partner", top_partners(baskets_of(self.events, self.shape[1]), PARTNERS)),
         }

@@ -19,8 +19,9 @@ class Columns:
         return cls(names, g.concat([vectors[name] for name in names]).reshape(len(names), -1))
 
     @classmethod
-    def from_table(cls, names: Sequence[str], table: Value) -> "Columns":
-        return cls(names, table.transposed())
+    def each(cls, rows: Mapping[str, Value]) -> list["Columns"]:
+        """From values of [1, rows], which need no operator until they are joined."""
+        return [cls([name], row) for name, row in rows.items()]
 
     @classmethod
     def joined(cls, g: Builder, blocks: Sequence["Columns"]) -> "Columns":

@@ -5,41 +5,40 @@ import numpy as np
 from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.factors import TASTE_FACTORS
 from pocketrec_server.learning.blend.popularity import STEP
-from pocketrec_server.learning.blend.reach import reach
+from pocketrec_server.learning.blend.reach import Spread, reach, spread
+from pocketrec_server.learning.blend.recall import memories
 from pocketrec_server.learning.blend.votes import KINDS
 from pocketrec_server.learning.dataset import NO_TIME
+from pocketrec_server.learning.export.areas import farthest
 from pocketrec_server.learning.export.arrays import (
-    load_table,
+    item_count,
     padded_to_catalogue,
     read_table,
     summed,
 )
 from pocketrec_server.learning.export.builder import Builder
-from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.history import Own
-from pocketrec_server.learning.export.hours import DAY_S
+from pocketrec_server.learning.export.pairs import load_pairs, unpacked
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.actions import Action
 
 ITEM_TABLE = (
     *("popularity", "loyalty", "popular_lately", "popular_now"),
-    *("pick", "described", "outing", "uniqueness", "cheapness", "elbow_room"),
+    *("pick", "described", "outing", "uniqueness", "cheapness", "elbow_room", "placed"),
 )
-OWN_TABLE = (
-    "known",
-    "times",
-    "occasions",
-    "share",
-    "last_days",
-    "last_weeks",
-    "last_months",
-    "last_events",
-    "liked",
-    "disliked",
-    "choices",
-)
-#: A thing with no position is scored as if it were this far away.
-PLACELESS_KM = 10.0
+#: What `item_table` has after those, and before the item's point.
+ITEM_FACTS = ("placeless", "farthest", "scale", "regression_step", "is_new", "ample_kbps", "app_class")
+#: The signals are the logarithms of the first.
+_OWN_AMOUNTS = ("times", "occasions", "share", "last_days", "last_weeks", "last_months")
+_OWN_OTHERS = ("known", "last_events", "liked", "disliked", "choices", "met")
+OWN_TABLE = _OWN_AMOUNTS + _OWN_OTHERS
+#: What `own_table` has after those.
+OWN_FACTS = ("weight", "timed", "age_h")
+#: The most that each signal of the person's haunts can be, and its scale in kilometres.
+HAUNT_SCALES = {"own_street": (30, 0.4), "own_town": (10, 15.0)}
+NO_LINK_NEED = 1e-9
+#: The signals of content are this many times a cosine.
+_CONTENT_SCALE = 3
 _SOURCES = 256
 _RECENT = 8
 _HAUNTS = 32
@@ -47,8 +46,9 @@ _SOLVER_STEPS = 7
 
 
 def load(g: Builder) -> dict[str, Value]:
-    price = g["kind_price"].pick(g["item_kind"])
-    from_catalogue = {
+    price, placeless, scale = g["kind_price"].pick(g["item_kind"]), g["item_lat"].is_nan(), factor_scales(g)
+    levels = padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2).transposed()
+    signals = {
         "pick": g["item_pick"].real(),
         "described": g["topic_length"].real().log1p() / 2,
         "outing": g["item_outing"].real(),
@@ -56,132 +56,160 @@ def load(g: Builder) -> dict[str, Value]:
         # An unknown price counts as the usual one.
         "cheapness": price.is_nan().where(0, (2 * g["usual_price"] / (price + g["usual_price"])).log()),
         "elbow_room": g["item_elbow_room"].real() / 10,
+        "placed": (~placeless).real(),
     }
-    popularity = Columns.from_table(ITEM_TABLE[:4], padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2))
-    table = Columns.joined(g, [popularity, Columns.of(g, from_catalogue, ITEM_TABLE[4:])])
+    facts = {
+        "placeless": placeless.real(),
+        "farthest": farthest(g),
+        "scale": scale,
+        "regression_step": padded_to_catalogue(g, g["regression_step"].real()),
+        "is_new": scale.equals(0).real(),
+        "ample_kbps": (4 * (g["kind_min_kbps"] + NO_LINK_NEED)).pick(g["item_kind"]),
+        "app_class": g["kind_app_class"].real().pick(g["item_kind"]),
+    }
+    columns = [levels, Columns.of(g, signals | facts, [*ITEM_TABLE[4:], *ITEM_FACTS]).values, g["item_point"]]
+    mode, shift = g["context_mode"].real(), g["context_shift"].real()
+    mode = mode.op("Pad", g.concat([[0, 0, 0], shift.size(1) - TASTE_FACTORS]))
     return {
-        **load_table(g, "successor"),
-        "item_table": table.table,
-        "item_scale": padded_to_catalogue(g, g["factor_scale"]),
-        "item_farthest": g["item_lat"].is_nan().where(PLACELESS_KM**2, np.inf),
+        **load_pairs(g, "successor"),
+        "neighbour_regression": unpacked(g, "neighbour", g["regression_levels"]),
+        "item_table": g.concat(columns).transposed(),
+        "item_scale": scale,
+        # Where people play a song a hundred times, a hundred times say less.
+        "own_scale": g.constant([[name == "times"] for name in _OWN_AMOUNTS]).where(
+            1 / g["usual_liking"].at_least(1), 1
+        ),
+        "context_table": g.stack([mode, shift], 1),
     }
 
 
-def factor_rows(g: Builder, items: Value) -> Value:
-    """[items, factors]. An item that is newer than the model has a scale of 0."""
-    return g["factor_level"][items.at_most(g["factor_level"].size() - 1)].real() * g["item_scale"][items].new_axis()
+def factor_scales(g: Builder) -> Value:
+    """[items]. An item that is newer than the model has 0."""
+    return padded_to_catalogue(g, g["factor_scale"])
+
+
+def factor_levels(g: Builder, items: Value) -> Value:
+    """[items, factors], which their scales turn into factors."""
+    return g["factor_level"][items.at_most(g.shape_of("factor_level")[0] - 1)]
 
 
 def fold_in(g: Builder, own: Own) -> dict[str, Value]:
-    viewed = own.did(Action.VIEW)
-    opinion = own.latest_of(~(viewed | own.did(Action.VISIT)), own.weight)
-    against = (-opinion).relu().at_most(2) / 2
+    # Only a like or a dislike makes an opinion, and a later choice ends it.
+    judged = own.total((own.weight - own.weight.clip(0, 1)).op("Abs")).to(bool).pick(own.slot)
+    opinion = own.latest_of(judged & ~own.did(Action.VIEW, Action.VISIT), own.weight)
+    disliked = opinion.clip(-2, 0) / 2
     # What was disliked last is no habit, however often it was chosen before.
-    weight = own.weight.relu() * (opinion >= 0).real()[own.slot]
+    weight, count = own.weight.relu() * (opinion >= 0).real().pick(own.slot), own.events("count")
     occasion, time_s = weight * own.events("occasions"), own.events("time_s", NO_TIME)
     timed, newest_s = (time_s > NO_TIME).real(), time_s.reduce("Max", keep=True)
-    age_days = (newest_s - time_s).real() / DAY_S
-    times, occasions = own.total(weight * own.events("count")), own.total(occasion)
-    decayed = [own.total(occasion * timed * (age_days / -days).exp()) for days in (2, 14, 90)]
-    recent = (own.latest.real() * -0.25).exp() * timed[own.latest]
-    total = occasions.sum()
-    table = {
+    age_h = (newest_s - time_s).real() / 3600
+    occasions, fading = own.total(occasion), 2 * occasion * timed
+    decayed = [own.total(fading * (age_h / (-24 * days)).exp()) for days in (2, 14, 90)]
+    recent = (own.since.real() * -0.25).exp() * own.latest(timed)
+    total = occasions.sum(keep=True)
+    amounts = {
+        "times": own.total(weight * count),
+        "occasions": occasions,
+        "share": occasions * (50 / (total + 5)),
+        **dict(zip(("last_days", "last_weeks", "last_months"), decayed, strict=True)),
+    }
+    others = {
         "known": occasions.at_most(1),
-        "times": times.log1p() / g["usual_liking"].at_least(1),
-        "occasions": occasions.log1p(),
-        "share": (occasions * (50 / (total + 5))).log1p(),
-        **{name: (2 * sums).log1p() for name, sums in zip(OWN_TABLE[4:7], decayed, strict=True)},
         "last_events": recent * occasions.at_most(1),
         "liked": (opinion - 1).relu(),
-        "disliked": -against,
-        "choices": own.total(((weight > 0) & ~viewed).real() * own.events("count")),
+        "disliked": disliked,
+        "choices": own.total((weight.to(bool) & ~own.did(Action.VIEW)).real() * count),
+        "met": (own.item >= 0).real(),
+        "weight": occasions,
+        "timed": own.latest(timed),
+        "age_h": own.latest(age_h),
     }
+    logarithms = Columns.of(g, amounts, _OWN_AMOUNTS).values.log1p() * g["own_scale"]
+    table = g.concat([logarithms, Columns.of(g, others, _OWN_OTHERS + OWN_FACTS).values])
     # Forty visits and one "never again" still say what kind of place a person likes.
-    affinity = own.total(own.weight * own.events("count")).relu().log1p() / g["usual_liking"]
-    against = against * affinity.equals(0).real()
-    votes = g["vote_level"].real().transposed() / 32
+    affinity = own.total(own.weight * count).relu().log1p() / g["usual_liking"]
+    against = disliked * (affinity.op("Sign") - 1)
 
     # The items that speak most for this person, or most against, are the sources of all further signals.
     _, sources = (affinity + 4 * (recent + against)).top(_SOURCES)
-    items, liking, disliking, lately = own.item[sources], affinity.sqrt()[sources], against[sources], recent[sources]
-    against_some = disliking > 0
-    spread = _from_item_pairs(g, items, liking, disliking, lately) | {"liking": (own.item, affinity)}
-    haunting, haunts = (occasions.sqrt() + 2 * decayed[1].sqrt()).top(_HAUNTS)
-    haunt, offset_s = own.item[haunts], own.events("offset_s").whole()
-    known = table["known"].sum()
+    items, liking, disliking, lately = (side.pick(sources) for side in (own.item, affinity.sqrt(), against, recent))
+    haunting, haunts = (occasions.sqrt() + (2 * decayed[1]).sqrt()).top(_HAUNTS)
+    repeat_share = 1 - (others["known"].sum() + 1) / (total + 1)
     # onnxruntime plans its memory anew for each XOR of the inputs' sizes. So a list reads an even number of arrays with
     # a place for each event, own item or cell, and the plan outlasts feedback.
     return {
-        "person_vector": _vector(g, items, affinity[sources], disliking),
-        "liked_topics": _topics(g, items, liking * (1 + 2 * lately)),
-        "disliked_topics": _topics(g, items[against_some], disliking[against_some]),
-        "dislikes_some": disliking.sum() > 0,
-        "person_gates": g.stack([total.log1p(), 1 - (known + 1) / (total + 1)]),
-        "person_newest_s": newest_s,
-        "own_table": Columns.of(g, table, OWN_TABLE).table,
-        "own_occasions": occasions,
-        "own_last_s": time_s[own.latest],
-        "event_slot": own.slot,
-        "event_context": g["history_context"].reversed().op("Pad", [0, 0, 1, 0]).transposed(),
-        "event_facts": g.concat([occasion.new_axis(0), clock(time_s + offset_s) * timed]),
-        "event_point": in_space(own.events("lat", np.nan), own.events("lon", np.nan)),
-        "haunt_point": g["item_point"].take(haunt, 1).new_axis(),
-        "haunt_weight": (haunting / (haunting.sum() + 1) * (~g["item_lat"][haunt].is_nan()).real()).new_axis(0),
-        "vote_table": g.concat([np.zeros((1, len(KINDS))), votes]),
-        **reach(g, spread),
+        "person_vector": _vector(g, items, affinity.pick(sources), disliking),
+        "liked_topics": _topics(g, items, liking * (1 + 2 * lately), _CONTENT_SCALE),
+        "disliked_topics": g.when(
+            disliking.sum().to(bool),
+            lambda: _topics(g, items, disliking, -_CONTENT_SCALE),
+            lambda: g.full(g["term_idf"].size() + 1, 0),
+        ),
+        "item_liking": summed(g, item_count(g), own.item, affinity.sqrt()),
+        "person_gates": g.concat([total.log1p(), repeat_share]).new_axis(),
+        "person_ends_s": g.concat([g["model_end_s"].reshape(1), newest_s]).new_axis(),
+        "own_table": table,
+        "vote_table": g.concat([np.zeros((len(KINDS), 1)), g["vote_level"].real() / 32], 1),
+        **memories(g, own, occasion),
+        **_haunts(g, own.item.pick(haunts), haunting),
+        **reach(g, _from_item_pairs(g, items, liking, disliking, lately)),
     }
 
 
-def clock(local_s: Value) -> Value:
-    """[3, times]: the time of day as a point on a circle, and 1 at the weekend or -1 in the week."""
-    angle = (local_s % DAY_S).real() * (2 * np.pi / DAY_S)
-    # 1970 began on a Thursday.
-    weekend = ((local_s + 3 * DAY_S) % (7 * DAY_S) >= 5 * DAY_S).where(1, -1)
-    return local_s.graph.concat([(angle + np.array([[0], [np.pi / 2]])).op("Sin"), weekend.new_axis(0)])
+def _haunts(g: Builder, items: Value, strength: Value) -> dict[str, Value]:
+    """A haunt's `1 + (distance / km)^2` on each scale is linear in a point's coordinates, their squares and 1.
+
+    Its terms nearly cancel, so they need double precision.
+    """
+    points = g["item_point"].take(items, 1).transposed().to(np.float64)
+    squared = g.concat([points * -2, points * 0 + 1, (points * points).sum(1, keep=True)], 1)
+    most, km = np.array(list(HAUNT_SCALES.values())).T
+    weight = strength / (strength.sum() + 1) * (~g["item_lat"].pick(items).is_nan()).real()
+    return {
+        "haunt_form": (squared / km[:, None, None] ** 2 + np.eye(7)[-1]).reshape(-1, 7),
+        "haunt_weight": (weight * np.diag(most)[:, :, None]).reshape(len(most), -1),
+    }
 
 
 def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Value:
     """One step of ALS for this person, by conjugate gradient. A disliked item aims at -1/2 instead of 1."""
-    rows = factor_rows(g, items).span(0, TASTE_FACTORS, axis=1)
+    rows = factor_levels(g, items).span(0, TASTE_FACTORS, axis=1).real() * g["item_scale"].pick(items).new_axis()
     confidence = (affinity + disliking) * g["factor_confidence"]
-    system = rows.transposed() @ (rows * confidence.new_axis()) + np.eye(TASTE_FACTORS)
-    residual = direction = ((confidence + 1) * ((affinity > 0).real() - disliking / 2)) @ rows
-    vector, size = residual * 0, residual @ residual
+    system = (rows.transposed() * confidence).times_plus(rows, np.eye(TASTE_FACTORS))
+    residual = direction = ((confidence + 1) * (affinity.op("Sign") - disliking / 2)).new_axis(0) @ rows
+
+    def dot(one: Value, other: Value) -> Value:
+        return one.times_plus(other, 1e-20, transposed=True)
+
+    vector, size = g.constant([[0.0] * TASTE_FACTORS]), dot(residual, residual)
     for _ in range(_SOLVER_STEPS):
         product = direction @ system
-        step = size / (direction @ product + 1e-20)
-        vector, residual = vector + step * direction, residual - step * product
-        before, size = size, residual @ residual
-        direction = residual + size / (before + 1e-20) * direction
-    return g.concat([vector, g.full(g["factor_level"].size(1) - TASTE_FACTORS, 0)])
+        step = size / dot(direction, product)
+        vector, residual = step.times_plus(direction, vector), step.op("Gemm", product, residual, alpha=-1.0)
+        before, size = size, dot(residual, residual)
+        direction = (size / before).times_plus(direction, residual)
+    return vector.op("Pad", [0, 0, 0, g.shape_of("factor_level")[1] - TASTE_FACTORS])
 
 
-def _from_item_pairs(
-    g: Builder, items: Value, liking: Value, disliking: Value, lately: Value
-) -> dict[str, tuple[Value, Value]]:
+def _from_item_pairs(g: Builder, items: Value, liking: Value, disliking: Value, lately: Value) -> list[Spread]:
     """The items that each signal reaches from the sources, and how strongly."""
-
-    def spread(pairs: str, sources: Value, strength: Value) -> tuple[Value, Value]:
-        others, weights = read_table(g, pairs, sources)
-        return others, weights * strength.new_axis()
-
     _, newest = lately.top(_RECENT)
-    liked_lately, disliked = lately * liking.at_most(1), disliking > 0
-    return {
-        "neighbours": spread("neighbour", items, liking * (10 / (liking @ liking + 1).sqrt())),
-        "unlike_neighbours": spread("neighbour", items[disliked], 5 * disliking[disliked]),
-        "recent_neighbours": spread("neighbour", items[newest], 5 * liked_lately[newest]),
-        "partners": spread("partner", items, liking * (30 / (liking.sum() + 1)) + 5 * liked_lately),
-        "follows_recent": spread("successor", items[newest], 20 * liked_lately[newest]),
+    liked_lately, disliked = 5 * lately * liking.at_most(1), disliking.to(bool)
+    of_newest = items.pick(newest), liked_lately.pick(newest)
+    by_neighbours = {
+        "neighbours": (items, liking * (10 / (liking @ liking + 1).sqrt())),
+        "recent_neighbours": of_newest,
+        "unlike_neighbours": (items[disliked], 5 * disliking[disliked]),
     }
+    return [
+        spread(g, "neighbour", by_neighbours),
+        spread(g, "partner", {"partners": (items, liking * (30 / (liking.sum() + 1)) + liked_lately)}),
+        spread(g, "successor", {"follows_recent": (of_newest[0], 4 * of_newest[1])}),
+    ]
 
 
-def _topics(g: Builder, items: Value, strength: Value) -> Value:
-    """[terms]: the words of some items, as a vector of at most unit length."""
+def _topics(g: Builder, items: Value, strength: Value, length: float) -> Value:
+    """[terms]: the words of some items, as a vector of at most `length`."""
     terms, weights = read_table(g, "topic", items)
     sums = summed(g, g["term_idf"].size() + 1, terms, weights * strength.new_axis())
-    return sums / (sums @ sums + 0.25).sqrt()
-
-
-def content_signal(cosine: Value) -> Value:
-    return cosine * 3
+    return sums * (length / (sums @ sums + 0.25).sqrt())

@@ -9,7 +9,7 @@ from pocketrec_server.learning.blend.holdout import Case
 from pocketrec_server.learning.blend.rough import rough_score
 from pocketrec_server.learning.blend.scorer import Blend
 from pocketrec_server.learning.blend.scoring import Scoring
-from pocketrec_server.learning.blend.signals import SIGNALS
+from pocketrec_server.learning.blend.signals import NAMES, SIGNALS
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.limits import Asked
 from pocketrec_server.learning.export.lists import shortlist
@@ -32,7 +32,8 @@ def signals_graph(g: Builder, blend: Blend) -> dict[str, Value]:
     asked = Asked(g)
     scoring = Scoring(asked, blend.weights.without)
     items = g.concat([shortlist(asked, rough_score(scoring, blend.rough)), g["more_items"]])
-    return {"items": items, "eligible": asked.eligible()[items], "signals": scoring.signals(items)}
+    signals = scoring.read(items).signals.ordered(NAMES).table
+    return {"items": items, "eligible": asked.eligible()[items], "signals": signals}
 
 
 def observe(

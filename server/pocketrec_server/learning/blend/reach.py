@@ -3,56 +3,61 @@
 Each reached item has a cell, and all the others share one that stays empty.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pocketrec_server.learning.export.arrays import item_count, summed
 from pocketrec_server.learning.export.builder import Builder
+from pocketrec_server.learning.export.pairs import read_pairs
 from pocketrec_server.learning.export.value import Value
 
-#: The rows of `spread`. How much the person likes each item comes first, so a cell finds it in the flat array.
-SPREAD = ("liking", "neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
-SPREAD_SIGNS = np.array([[-1 if name == "unlike_neighbours" else 1] for name in SPREAD])
+#: The rows of the array `spread`.
+SPREAD = ("neighbours", "recent_neighbours", "partners", "follows_recent", "unlike_neighbours")
+_SIGNS = [[-1 if name == "unlike_neighbours" else 1] for name in SPREAD]
 
 
-def reach(g: Builder, spread: Mapping[str, tuple[Value, Value]]) -> dict[str, Value]:
-    """`spread` has items and their weights, which may repeat and are summed. Those of `liking` are `own_item`."""
-    items = {name: spread[name][0].reshape(-1).to(np.int32) for name in SPREAD}
-    reached, count = g.concat([[-1], *items.values(), g["vote_item"]]), item_count(g)
-    few = count < reached.size()
+class Spread(NamedTuple):
+    """Items that may repeat, each with a weight for one row of `SPREAD`."""
+
+    items: Value
+    weights: Value
+    rows: Value
+
+
+def spread(g: Builder, pairs: str, sources: Mapping[str, tuple[Value, Value]]) -> Spread:
+    """`sources` has the items that each signal sets out from along a table of pairs, and their strengths."""
+    items, strengths = (g.concat(side) for side in zip(*sources.values(), strict=True))
+    others, weights = read_pairs(g, pairs, items, strengths.new_axis())
+    rows = g.concat(
+        [g.full(own.size() * others.size(1), SPREAD.index(name), np.int32) for name, (own, _) in sources.items()]
+    )
+    return Spread(others.reshape(-1), weights.reshape(-1), rows)
+
+
+def reach(g: Builder, spreads: Sequence[Spread]) -> dict[str, Value]:
+    items, weights, rows = (g.concat(side) for side in zip(*spreads, strict=True))
+    reached, count = g.concat([g["own_item"].to(np.int32), items, g["vote_item"]]), item_count(g)
 
     def numbered(size: Value) -> Value:
         return g.arange(size).to(np.int32)
 
-    # Where an item is reached several times, any one of its numbers serves as its cell.
-    item_cell = g.when(
-        few,
-        lambda: numbered(count),
-        lambda: g.full(count, 0, np.int32).put(reached.span(1), numbered(reached.size()).span(1)),
-    )
-    cell_item = g.when(few, lambda: numbered(count), lambda: reached)
-    cells, width = cell_item.size(), cell_item.size().to(np.int32)
-    places = g.concat([item_cell.pick(items[name]) + width * row for row, name in enumerate(SPREAD)])
-    sums = summed(g, cells * len(SPREAD), places, g.concat([spread[name][1].reshape(-1) for name in SPREAD]))
+    def own_cells() -> list[Value]:
+        # Where an item is reached several times, any one of its numbers serves as its cell.
+        return [g.full(count, 0, np.int32).put(reached.span(1), numbered(reached.size()).span(1)), reached]
+
+    item_cell, cell_item = g.when_several(count < reached.size(), lambda: [numbered(count)] * 2, own_cells)
+    cells = cell_item.size()
+    sums = summed(g, cells * len(SPREAD), item_cell.pick(items) + rows * cells.to(np.int32), weights)
 
     def rows_of(listed: Value, first: int) -> Value:
-        return g.full(cells, 0, np.int32).put(item_cell[listed], numbered(listed.size()) + first, add=True)
+        return g.full(cells, 0, np.int32).put(item_cell.pick(listed), numbered(listed.size()) + first, add=True)
 
     return {
         "item_cell": item_cell,
         "cell_item": cell_item,
         "cell_slot": rows_of(g["own_item"], 0),
         "cell_vote": rows_of(g["vote_item"], 1),
-        "spread": sums.reshape(len(SPREAD), -1).sqrt(),
+        "spread": sums.reshape(len(SPREAD), -1).sqrt() * _SIGNS,
     }
-
-
-def own_slots(g: Builder, items: Value) -> Value:
-    return g["cell_slot"][g["item_cell"][items]]
-
-
-def liking(g: Builder, items: Value) -> Value:
-    """For items in any shape."""
-    cells = g["item_cell"].pick(items.reshape(-1))
-    return g["spread"].reshape(-1).pick(cells).op("Reshape", items.shape(), allowzero=1)

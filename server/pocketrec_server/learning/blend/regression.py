@@ -22,8 +22,8 @@ _MOST_ENTRIES = 16_000
 _STEPS = 8
 
 
-def regression_weights(crowd: Crowd) -> Array:
-    """A weight beside each entry of `crowd.neighbours`."""
+def regression_weights(crowd: Crowd) -> tuple[Array, Array]:
+    """An int8 level beside each entry of `crowd.neighbours`, and the weight of a level for each item."""
     shuffled = np.random.default_rng(0).permutation(crowd.shape[0])
     choosers = crowd.common_affinity[shuffled].T.tocsr()
     choosers.sort_indices()
@@ -39,9 +39,8 @@ def regression_weights(crowd: Crowd) -> Array:
     in_threads(regress, spans(crowd.shape[1]))
     row, largest = row_of_entry(crowd.neighbours), np.full(crowd.shape[1], 1e-4, np.float32)
     np.maximum.at(largest, row, np.abs(weights))
-    step = np.exp2(np.round(np.log2(largest / _STEPS)))[row]
-    rounded: Array = np.round(weights / step).astype(np.int8) * step
-    return rounded
+    step = np.exp2(np.round(np.log2(largest / _STEPS)))
+    return np.round(weights / step[row]).astype(np.int8), step
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]

@@ -13,13 +13,13 @@ from pocketrec_server.learning.blend.popularity import end_s, popularity, succes
 from pocketrec_server.learning.blend.reasons import PHRASES, explain
 from pocketrec_server.learning.blend.regression import regression_weights
 from pocketrec_server.learning.blend.scoring import Scoring
-from pocketrec_server.learning.blend.signals import NAMES, SIGNALS
+from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import Votes
 from pocketrec_server.learning.crowd import Crowd
-from pocketrec_server.learning.export.arrays import as_table, table_arrays
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.history import Own
 from pocketrec_server.learning.export.limits import Asked
+from pocketrec_server.learning.export.pairs import packed, pair_arrays
 from pocketrec_server.learning.export.scorer import Rough, Scored
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.runtime import Array
@@ -49,11 +49,14 @@ class Blend:
     @classmethod
     def fit(cls, crowd: Crowd, weights: Weights, seed: int, asked: Array | None = None) -> "Blend":
         """`asked` names the only users who need a profile."""
+        regression, step = regression_weights(crowd)
+        # What only `load` reads comes first, so that a list never maps it.
         arrays = {
-            **factor_arrays(crowd, weights.factors, seed),
-            **table_arrays("successor", successors(crowd)),
+            **pair_arrays("successor", successors(crowd)),
+            "regression_levels": packed(crowd.neighbours, regression),
+            "regression_step": step.astype(np.float16),
             "popularity_level": popularity(crowd),
-            "neighbour_regression": as_table(crowd.neighbours, regression_weights(crowd), np.float16),
+            **factor_arrays(crowd, weights.factors, seed),
             "model_end_s": end_s(crowd),
             "usual_liking": np.array(crowd.usual_liking, np.float32),
         }
@@ -67,8 +70,11 @@ class Blend:
     def person(self, user: int | None) -> Mapping[str, Array]:
         return self.votes.of(user)
 
+    def leading(self, g: Builder) -> Value:
+        return fold_in.factor_scales(g) > 0
+
     def load(self, g: Builder) -> dict[str, Value]:
-        return g.define(fold_in.load(g)) | rough.load(g, self.rough)
+        return g.define(fold_in.load(g)) | rough.load(g, self.rough, self.leading(g))
 
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
         return g.define(fold_in.fold_in(g, own)) | rough.fold_in(g, self.rough)
@@ -77,13 +83,12 @@ class Blend:
         scoring, network, tilt = Scoring(asked, self.weights.without), self.weights.network, asked.g["tilt"]
 
         def score(items: Value) -> Scored:
-            signals = scoring.signals(items)
+            reading = scoring.read(items)
+            signals = reading.signals
             return Scored(
-                parts=network.parts(signals) * tilt,
-                explain=lambda rows: explain(
-                    scoring, signals, items, rows, lambda trial: network.parts(trial).dot(tilt)
-                ),
-                trusted=lambda rows: signals[rows].take(NAMES.index("friends"), 1) > 0,
+                parts=network.parts(signals, tilt),
+                explain=lambda rows, always: explain(scoring, network, reading, rows, always),
+                trusted=lambda rows: signals.table[rows].take(signals.names.index("friends"), 1) > 0,
             )
 
         return rough.rough_score(scoring, self.rough), score

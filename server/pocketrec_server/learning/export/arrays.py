@@ -1,7 +1,6 @@
 """The compact forms in which matrices ship, each with the graph code that reads it."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy import sparse
 
 from pocketrec_server.learning.export.builder import Builder
@@ -20,42 +19,28 @@ def _largest_first(matrix: sparse.csr_array) -> Array:
     return np.lexsort((matrix.indices, -matrix.data, row_of_entry(matrix)))
 
 
-def as_table(matrix: sparse.csr_array, entries: Array, dtype: DTypeLike) -> Array:
-    """`entries`, which go beside `matrix.data`, in the layout of `table_arrays`."""
-    length = np.diff(matrix.indptr)
-    filled = np.arange(length.max(initial=1)) < np.append(0, length[length > 0])[:, None]
-    table = np.zeros(filled.shape, dtype)
-    table[filled] = entries[_largest_first(matrix)]
-    return table
-
-
 def table_arrays(name: str, matrix: sparse.csr_array) -> dict[str, Array]:
     """A sparse matrix with a short row for each item, padded to the longest so that a graph reads it in one step.
 
     Empty rows take no room: the table's first row stands for them all.
     """
-    return {
-        f"{name}_length": np.diff(matrix.indptr).astype(np.uint8),
-        f"{name}_column": as_table(matrix, matrix.indices, np.int32),
-        f"{name}_weight": as_table(matrix, matrix.data, np.float16),
-    }
-
-
-def filled_rows(g: Builder, filled: Value) -> Value:
-    """For each item of the catalogue, its number from 1 among those of the mask, or else 0."""
-    ones = filled.to(np.int32)
-    return padded_to_catalogue(g, ones.op("CumSum", 0) * ones)
+    length, order = np.diff(matrix.indptr), _largest_first(matrix)
+    filled = np.arange(length.max(initial=1)) < np.append(0, length[length > 0])[:, None]
+    columns, weights = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float16)
+    columns[filled], weights[filled] = matrix.indices[order], matrix.data[order]
+    return {f"{name}_length": length.astype(np.uint8), f"{name}_column": columns, f"{name}_weight": weights}
 
 
 def load_table(g: Builder, name: str) -> dict[str, Value]:
     """Where each item's row is. That of an item newer than the table is empty, and so is that of item -1."""
-    return {f"{name}_row": g.concat([filled_rows(g, g[f"{name}_length"].to(bool)), [0]])}
+    filled = g[f"{name}_length"].to(bool).to(np.int32)
+    return {f"{name}_row": g.concat([padded_to_catalogue(g, filled.op("CumSum", 0) * filled), [0]])}
 
 
-def read_table(g: Builder, name: str, items: Value, weights: str = "weight") -> tuple[Value, Value]:
+def read_table(g: Builder, name: str, items: Value) -> tuple[Value, Value]:
     """The columns and weights of `table_arrays`, both [items, width]."""
-    rows = g[f"{name}_row"][items]
-    return g[f"{name}_column"][rows], g[f"{name}_{weights}"][rows].real()
+    rows = g[f"{name}_row"].pick(items)
+    return g[f"{name}_column"][rows], g[f"{name}_weight"][rows].real()
 
 
 def packed_rows(name: str, matrix: sparse.csr_array) -> dict[str, Array]:
@@ -73,14 +58,18 @@ def read_rows(g: Builder, name: str, rows: Value, width: int | None) -> tuple[Va
 
     A row that the matrix lacks is empty, and so is row -1.
     """
-    start = g[f"{name}_start"]
+    entries = row_entries(g, g[f"{name}_start"], rows, width)
+    return g[f"{name}_column"].at(entries), g[f"{name}_weight"].at(entries).real()
+
+
+def row_entries(g: Builder, start: Value, rows: Value, width: int | None) -> Value:
+    """[rows, width]: the positions from each row's `start` to that of the next row, and then -1."""
     first, end = (start[row.whole().at_most(start.size() - 1)].new_axis() for row in (rows, rows + 1))
     if width is None:
         entries = first + g.arange(g.concat([(end - first).reshape(-1), [1]]).reduce("Max").whole()).to(np.int32)
     else:
         entries = first + np.arange(width)
-    entries = (entries + 1) * (entries < end).to(np.int32) - 1
-    return g[f"{name}_column"].at(entries), g[f"{name}_weight"].at(entries).real()
+    return (entries + 1) * (entries < end).to(np.int32) - 1
 
 
 def summed(g: Builder, size: Value, columns: Value, weights: Value) -> Value:

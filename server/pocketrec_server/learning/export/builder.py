@@ -1,8 +1,10 @@
 """Writes ONNX graphs that every supported runtime loads."""
 
+import hashlib
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, product
+from string import ascii_letters, digits
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from pocketrec_shared.runtime import Array, Graph
 # The newest that onnxruntime 1.21 and onnxruntime-web both load.
 IR_VERSION = 8
 OPSET = 17
+_LARGE_BYTES = 1500
 
 
 class Builder:
@@ -27,11 +30,17 @@ class Builder:
         self._nodes: list[onnx.NodeProto] = []
         # What has been computed in this scope or around it, so that a formula may ask twice and pay once.
         self._known: ChainMap[tuple[str, ...], list[Value]] = ChainMap()
-        self._constants: dict[tuple[str, tuple[int, ...], bytes], onnx.TensorProto] = {}
-        self._names = (f"_{number:x}" for number in count())
+        self._constants: dict[tuple[str, tuple[int, ...], bytes], tuple[str, Array]] = {}
+        # Names are half of a graph's bytes. No array has one of two letters, or one with a capital.
+        letters = (product(ascii_letters + digits, repeat=2) for _ in count())
+        self._names = ("X" * round + "".join(pair) for round, pairs in enumerate(letters) for pair in pairs)
 
     def __getitem__(self, name: str) -> Value:
         return self._defined.get(name) or Value(self, name, self._examples[name].dtype)
+
+    def shape_of(self, name: str) -> tuple[int, ...]:
+        """Only an array of the model is sure to keep its shape."""
+        return self._examples[name].shape
 
     def define(self, outputs: dict[str, Value]) -> dict[str, Value]:
         """Lets the rest of this graph read some of its outputs by name, as later graphs will."""
@@ -47,8 +56,8 @@ class Builder:
             array = array.astype(np.float32)
         key = (array.dtype.name, array.shape, array.tobytes())
         if key not in self._constants:
-            self._constants[key] = numpy_helper.from_array(array, next(self._names))
-        return Value(self, self._constants[key].name, array.dtype)
+            self._constants[key] = next(self._names), np.array(array, order="C")
+        return Value(self, self._constants[key][0], array.dtype)
 
     def node(
         self, kind: str, inputs: Sequence[Operand | None], dtypes: Sequence[DTypeLike], **attributes: Any
@@ -63,6 +72,8 @@ class Builder:
 
     def concat(self, values: Sequence[Operand], axis: int = 0) -> Value:
         typed = next(value for value in values if isinstance(value, Value))
+        if len(values) == 1:
+            return typed
         return self.node("Concat", [typed.like(value) for value in values], [typed.dtype], axis=axis)[0]
 
     def stack(self, values: Sequence[Value], axis: int = 0) -> Value:
@@ -76,9 +87,13 @@ class Builder:
 
     def when(self, condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         """Computes only the branch that the condition picks."""
-        first, (result,) = self._subgraph([], lambda: [then()])
-        second, _ = self._subgraph([], lambda: [otherwise()])
-        return condition.op("If", dtype=result.dtype, then_branch=first, else_branch=second)
+        return self.when_several(condition, lambda: [then()], lambda: [otherwise()])[0]
+
+    def when_several(
+        self, condition: Value, then: Callable[[], Sequence[Value]], otherwise: Callable[[], Sequence[Value]]
+    ) -> list[Value]:
+        (first, results), (second, _) = self._subgraph([], then), self._subgraph([], otherwise)
+        return self.node("If", [condition], [value.dtype for value in results], then_branch=first, else_branch=second)
 
     def loop(self, go_on: Value, state: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
         """While `go_on`, replaces it and the vectors of the state by `step(*state)`."""
@@ -93,8 +108,11 @@ class Builder:
         body, (_, result) = self._loop_body(inputs, lambda: [inputs[1], compute(table[inputs[0]])])
         return self.node("Loop", [table.size().reshape(), True], [result.dtype], body=body)[0]
 
-    def finish(self, outputs: Mapping[str, Value]) -> bytes:
-        """The graph, less whatever the outputs do not need."""
+    def finish(self, outputs: Mapping[str, Value], large: dict[str, Array] | None = None) -> bytes:
+        """The graph, less whatever the outputs do not need.
+
+        Given `large`, the large constants go there and become inputs, each named for its content.
+        """
         own = self._own_outputs(list(outputs.values()))
         needed, nodes = {value.name for value in own}, []
         for node in reversed(self._nodes):
@@ -102,16 +120,19 @@ class Builder:
                 nodes.append(node)
                 needed.update(name for inner in _with_subgraphs(node) for name in inner.input)
         public = {value.name: name for name, value in zip(outputs, own, strict=True)}
+        given = {name: example for name, example in self._examples.items() if name in needed}
+        constants = []
+        for key, (name, array) in self._constants.items():
+            if name in needed and large is not None and array.nbytes > _LARGE_BYTES:
+                public[name] = f"constant_{hashlib.sha256(repr(key[:2]).encode() + key[2]).hexdigest()[:8]}"
+                large[public[name]] = given[public[name]] = array
+            elif name in needed:
+                constants.append(numpy_helper.from_array(array, name))
         for node in (inner for outer in nodes for inner in _with_subgraphs(outer)):
             for names in (node.input, node.output):
                 if not public.keys().isdisjoint(names):
                     names[:] = [public.get(name, name) for name in names]
-        inputs = [
-            _declare(name, example.dtype, example.ndim)
-            for name, example in sorted(self._examples.items())
-            if name in needed
-        ]
-        constants = [tensor for tensor in self._constants.values() if tensor.name in needed]
+        inputs = [_declare(name, given[name].dtype, given[name].ndim) for name in sorted(given)]
         declared = [_declare(name, value.dtype) for name, value in outputs.items()]
         graph = helper.make_graph(nodes[::-1], "pocketrec", inputs, declared, constants)
         model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])

@@ -13,7 +13,7 @@ EARTH_KM = 6371.0088
 NOWHERE_KM = 1e5
 
 
-def in_space(lat: Value, lon: Value) -> Value:
+def in_space(lat: Value, lon: Value, nowhere_km: float = NOWHERE_KM) -> Value:
     """[3, places], in kilometres from the centre of the Earth."""
     g = lat.graph
     angles = g.concat([lat, lon, lat, lon]).reshape(4, -1).to(np.float64) * (np.pi / 180)
@@ -21,22 +21,20 @@ def in_space(lat: Value, lon: Value) -> Value:
         (angles + np.array([[0], [0], [np.pi / 2], [np.pi / 2]])).op("Sin").split(1, 1, 1, 1)
     )
     points = (g.concat([cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]) * EARTH_KM).real()
-    return points.is_nan().where(NOWHERE_KM, points)
+    return points.is_nan().where(nowhere_km, points)
 
 
 def squared_km(gap: Value) -> Value:
-    """The squares of the straight lines between points, from their differences as [3, any]."""
+    """[any]: the squares of the straight lines between points, from their differences as [3, any]."""
     # A matrix product sums three times as fast as ReduceSum does.
-    return (gap.like(np.ones((1, 3))) @ (gap * gap)).reshape(-1)
+    return [1, 1, 1] @ (gap * gap)
 
 
 def surface_km(squared: Value) -> Value:
-    """The distance over the ground."""
-    sine = (squared.to(np.float64).sqrt() / (2 * EARTH_KM)).at_most(1)
-    # Asin has single precision only, so one step of Newton's method follows it.
-    rough = sine.real().op("Asin").to(np.float64)
-    half_angle = rough - (rough.op("Sin") - sine) / (rough + np.pi / 2).op("Sin").at_least(1e-3)
-    return (half_angle * (2 * EARTH_KM)).real()
+    """The distance over the ground. It is NaN where one end is nowhere."""
+    # A few metres more than the Earth's, or rounding would put the far side of it nowhere too.
+    diameter_km = 2 * EARTH_KM + 0.004
+    return (squared.sqrt() / diameter_km).op("Asin") * diameter_km
 
 
 def squared_from_surface(km: Value) -> Value:

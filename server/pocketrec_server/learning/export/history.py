@@ -102,25 +102,25 @@ def _merge_oldest(history: History) -> History:
 
 @dataclass(frozen=True)
 class Own:
-    """The history inside a graph, newest event first, and the distinct items in it.
+    """The history inside a graph, oldest event first, and the distinct items in it.
 
     A blank event of weight 0 comes last, and its item -1 has slot 0. So nothing is ever empty, and slot 0 answers for
     every item that the person has not met.
     """
 
     g: Builder
-    #: [slots]: the item, and its newest event.
+    #: [slots]: the item, and how many events have come after its newest one.
     item: Value
-    latest: Value
+    since: Value
     #: [events]
     slot: Value
     weight: Value
 
     @classmethod
     def of(cls, g: Builder, scale: Array) -> "Own":
-        item, latest, slot, _ = g.node("Unique", [_events(g, "item", -1).whole()], [np.int64] * 4)
+        item, place, slot, _ = g.node("Unique", [_events(g, "item", -1).whole().reversed()], [np.int64] * 4)
         weight = event_weight(g["history_action"], g["history_rating"], scale)
-        return cls(g, item, latest, slot, g.concat([weight.reversed(), [0]]))
+        return cls(g, item, place - 1, slot.reversed(), g.concat([weight, [0]]))
 
     def events(self, column: str, blank: float = 0) -> Value:
         return _events(self.g, column, blank)
@@ -129,20 +129,28 @@ class Own:
         """[slots]: the sum over each item's events."""
         return self.g.full(self.item.size(), 0).put(self.slot, per_event, add=True)
 
-    def did(self, action: Action) -> Value:
-        return self.events("action", -1).whole().equals(action)
+    def did(self, *actions: Action) -> Value:
+        """[events]"""
+        return self.g.constant([action in actions for action in Action]).pick(self.events("action").whole())
+
+    def latest(self, per_event: Value) -> Value:
+        """[slots]: the value of each item's newest event."""
+        return per_event.pick(-2 - self.since)
 
     def latest_of(self, counts: Value, per_event: Value) -> Value:
-        """[slots]: the value of each item's newest event that counts, or 0."""
-        slots, latest, _, _ = self.g.node("Unique", [counts.where(self.slot, 0)], [np.int64] * 4)
-        return summed(self.g, self.item.size(), slots, (per_event * counts.real())[latest])
+        """[slots]: the value of each item's newest event that counts, or 0. It is slow where many items have one."""
+
+        def of_some() -> Value:
+            slots, places, _, _ = self.g.node("Unique", [self.slot[counts].reversed()], [np.int64] * 4)
+            return summed(self.g, self.item.size(), slots, per_event[counts].reversed().pick(places))
+
+        return self.g.when(counts.real().sum().to(bool), of_some, lambda: self.g.full(self.item.size(), 0))
 
     def common_state(self) -> dict[str, Value]:
-        never = self.did(Action.NEVER)
         # A later like lifts it, also from a device that cannot undo it.
-        barred = self.latest_of(never | self.did(Action.LIKE), never.real()) > 0
-        return {"own_item": self.item, "never_item": self.item[barred]}
+        barred = self.latest_of(self.did(Action.NEVER, Action.LIKE), self.did(Action.NEVER).real())
+        return {"own_item": self.item, "never_item": self.item[barred.to(bool)]}
 
 
 def _events(g: Builder, column: str, blank: float) -> Value:
-    return g.concat([g[f"history_{column}"].reversed(), [blank]])
+    return g.concat([g[f"history_{column}"], [blank]])

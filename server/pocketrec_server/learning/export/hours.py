@@ -78,13 +78,22 @@ def _expand(schedule: Schedule, first_day: int, days: int) -> Array | None:
     return np.array(rows, np.int64).reshape(-1, 4)
 
 
+def load_hours(g: Builder) -> dict[str, Value]:
+    """How long a time the hours were expanded for, which is none where no item has any."""
+    default = g["schedule_default"]
+    return {
+        "hours_span_s": ((g["hours_day_edge"].size() - 1) * DAY_S * (default.size() > 1).whole()).reshape(),
+        "hours_unknown": g.full(default.size(), Hours.UNKNOWN, np.int32),
+    }
+
+
 def hours_now(g: Builder) -> Value:
     """Each schedule's `Hours` at the time of the query: unknown with no time, or outside the expanded days."""
     default, edge = g["schedule_default"], g["hours_day_edge"]
     since_s = g["time_s"] - g["hours_first_s"]
-    day = since_s / DAY_S
 
     def look_up() -> Value:
+        day = since_s / DAY_S
         first, last, second = edge[day], edge[day + 1], (since_s % DAY_S).to(np.int32)
         start, end, state, schedule = (
             g[f"hours_{name}"].span(first, last) for name in ("start_s", "end_s", "state", "schedule")
@@ -92,5 +101,5 @@ def hours_now(g: Builder) -> Value:
         now = (start <= second) & (second < end)
         return default.put(schedule[now], state[now])
 
-    covered = g["has_time"] & (since_s >= 0) & (day + 1 < edge.size()) & (default.size() > 1)
-    return g.when(covered, look_up, lambda: g.full(default.size(), Hours.UNKNOWN, np.int32))
+    covered = g["has_time"] & (since_s >= 0) & (since_s < g["hours_span_s"])
+    return g.when(covered, look_up, lambda: g["hours_unknown"])

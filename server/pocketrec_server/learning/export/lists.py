@@ -42,6 +42,8 @@ class _Pool:
     asked: Asked
     items: Value
     scored: Scored
+    #: Whether a line that nothing sets apart needs a reason all the same.
+    always_a_reason: bool = True
 
     @property
     def criteria(self) -> Value:
@@ -61,14 +63,14 @@ class _Pool:
 
     def points(self, rows: Value) -> Value:
         """The skyline's coordinates. With the fourth, an item of unknown distance dominates none of known distance."""
-        placed = self.asked.placed(self.items[rows])
+        placed = self.asked.placed(self.items.pick(rows))
         return self.asked.g.concat([self.criteria[rows].transposed(), placed.real().new_axis(0)])
 
     def lines(self, rows: Value, skyline: Value, **more: Value) -> dict[str, Value]:
-        asked, g, items = self.asked, self.asked.g, self.items[rows]
+        asked, g, items = self.asked, self.asked.g, self.items.pick(rows)
         columns = {
             "item": items,
-            "score": self.score[rows],
+            "score": self.score.pick(rows),
             "criteria": self.criteria[rows],
             "parts": self.scored.parts[rows],
             "skyline": skyline,
@@ -76,7 +78,7 @@ class _Pool:
             "category": asked.of_kind(g["kind_category"], items),
             "price": asked.of_kind(g["kind_price"], items),
             "hours": asked.hours(items),
-            **self.scored.explain(rows),
+            **self.scored.explain(rows, self.always_a_reason),
             **more,
         }
         return {f"line_{name}": column for name, column in columns.items()}
@@ -93,15 +95,8 @@ class _Pool:
 def shortlist(asked: Asked, rough: Rough) -> Value:
     """The eligible items of the highest rough score."""
     scores, slope, floor = asked.barring(rough.scores), rough.slope, BARRED / 2
-
-    def unplaced() -> Value:
-        return scores.top_above(SHORTLIST, floor)
-
-    if slope is None:
-        places = unplaced()
-    else:
-        places = asked.g.when(slope < 0, lambda: asked.areas.top(scores, slope, SHORTLIST, floor), unplaced)
-    return asked.g["area_item"][places].whole()
+    places = scores.top_above(SHORTLIST, floor) if slope is None else asked.areas.top(scores, slope, SHORTLIST, floor)
+    return asked.g["area_item"].pick(places).whole()
 
 
 def rank(g: Builder, scorer: Scorer) -> dict[str, Value]:
@@ -161,7 +156,7 @@ def rank_related(g: Builder, scorer: Scorer) -> dict[str, Value]:
     """The eligible items of some `relevance`, mostly by that: the person and the moment settle close calls."""
     asked = Asked(g)
     items = ((g["relevance"] > 0) & asked.eligible()).nonzero()
-    pool = _Pool(asked, items, in_batches(scorer.scoring(asked)[1], items))
+    pool = _Pool(asked, items, in_batches(scorer.scoring(asked)[1], items), always_a_reason=False)
     pool = pool.adding("similar", g["relevance"][items].log() * RELEVANCE_WEIGHT)
     lines = pool.long_page(pool.order(g["page_end"]))
     relation = (g["relation"] + len(scorer.phrases)).op("Expand", g.concat([lines["line_item"].size(), [1]]))
@@ -176,13 +171,14 @@ def tradeoffs(g: Builder, scorer: Scorer) -> dict[str, Value]:
     items = g.when(g["shortlist_only"], lambda: shortlist(asked, rough), lambda: asked.eligible().nonzero())
     pool = _Pool(asked, items, in_batches(score, items))
     values = {name: pool.scored.parts.take(at, 1) for at, name in enumerate(CRITERIA)}
-    values |= {
-        "match": pool.criteria.take(0, 1),
-        "near": -asked.km(items),
-        "price": -asked.of_kind(g["kind_price"], items),
-    }
-    coordinates = g.stack([values[axis] for axis in AXES])[g["axes"]]
-    points = coordinates.is_nan().where(_LOWEST, coordinates)
+    values |= {"match": pool.criteria.take(0, 1), "price": -asked.of_kind(g["kind_price"], items)}
+
+    def coordinates(far: Value) -> Value:
+        return g.stack([-far if axis == "near" else values[axis] for axis in AXES])[g["axes"]]
+
+    # The squares are in the same order as the distances, and for one address they are equal to the last bit.
+    points = coordinates(asked.placed(items).where(asked.squared_km(items), np.nan))
+    points = points.is_nan().where(_LOWEST, points)
     # Squashed, so that no one axis settles the order, and the first points dominate many.
     members = sort_filter_skyline(g, points, points.op("Atan").sum(0)).nonzero()
     members = members[pool.score[members].top(members.size())[1]]
@@ -194,7 +190,8 @@ def tradeoffs(g: Builder, scorer: Scorer) -> dict[str, Value]:
     picked = g.when(members.size() > 0, spread, lambda: members)
     rows = members[picked]
     labels = _labels(g, points, points.take(rows, 1), pool.scored.trusted(rows))
-    lines = pool.lines(rows, rows >= 0, criteria=coordinates.take(rows, 1).transposed(), labels=labels)
+    shown = coordinates(asked.km(items)).take(rows, 1).transposed()
+    lines = pool.lines(rows, rows >= 0, criteria=shown, labels=labels)
     return lines | {"skyline_size": members.size()}
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from pocketrec_server.learning.export.arrays import item_count, read_rows, read_table, summed
 from pocketrec_server.learning.export.builder import Builder
+from pocketrec_server.learning.export.pairs import read_pairs
 from pocketrec_server.learning.export.value import Value
 
 #: The first reason of each line in these lists.
@@ -35,7 +36,7 @@ def search(g: Builder) -> dict[str, Value]:
 
 
 def _row(g: Builder, name: str) -> Value:
-    return summed(g, item_count(g), *read_table(g, name, g["item"].reshape(1)))
+    return summed(g, item_count(g), *read_pairs(g, name, g["item"].reshape(1)))
 
 
 def similar(g: Builder) -> dict[str, Value]:

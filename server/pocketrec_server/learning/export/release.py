@@ -16,7 +16,8 @@ from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.distance import in_space
 from pocketrec_server.learning.export.extension import Export
 from pocketrec_server.learning.export.history import Histories, Own
-from pocketrec_server.learning.export.limits import LIMITS, count_barred
+from pocketrec_server.learning.export.limits import LIMITS, count_barred, load_limits
+from pocketrec_server.learning.export.pairs import load_pairs
 from pocketrec_server.learning.export.scorer import Scorer
 from pocketrec_server.learning.export.value import Value
 from pocketrec_shared.errors import TrainingError
@@ -116,15 +117,16 @@ def _staging_graphs(shipped: Mapping[str, Array], scorer: Scorer, rating_scale: 
 
     def load(g: Builder) -> dict[str, Value]:
         points = in_space(g["item_lat"], g["item_lon"])
-        tables = load_table(g, "neighbour") | load_table(g, "partner") | load_table(g, "topic")
-        return g.define({"item_point": points, **load_areas(g, points), **tables}) | scorer.load(g)
+        tables = load_pairs(g, "neighbour") | load_pairs(g, "partner") | load_table(g, "topic")
+        common = {"item_point": points, **load_areas(g, points, scorer.leading(g)), **load_limits(g), **tables}
+        return g.define(common) | scorer.load(g)
 
     def fold_in(g: Builder) -> dict[str, Value]:
         own = Own.of(g, rating_scale)
         return g.define(own.common_state()) | scorer.fold_in(g, own)
 
     graphs = _graph("load", load, shipped)
-    loaded = Graph(graphs["load.onnx"].tobytes())(shipped)
+    loaded = Graph(graphs["load.onnx"].tobytes())({**shipped, **graphs})
     return graphs | _graph("fold_in", fold_in, {**shipped, **loaded, **History.empty().arrays})
 
 
@@ -146,8 +148,10 @@ def _list_graphs(scorer: Scorer, predictor: Export | None) -> dict[str, Formula]
 
 
 def _graph(name: str, formula: Formula, examples: Mapping[str, Array]) -> dict[str, Array]:
-    g = Builder(examples)
-    return {f"{name}.onnx": np.frombuffer(g.finish(formula(g)), np.uint8)}
+    """The graph, and its large constants. Those that several graphs have come out under one name, and ship once."""
+    g, constants = Builder(examples), dict[str, Array]()
+    serialized = g.finish(formula(g), constants)
+    return constants | {f"{name}.onnx": np.frombuffer(serialized, np.uint8)}
 
 
 def _require_numbers(arrays: Mapping[str, Array]) -> None:

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from pocketrec_server.learning.export.areas import by_area
+from pocketrec_server.learning.export.arrays import item_count
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.extension import Export
 from pocketrec_server.learning.export.history import Own
@@ -33,8 +34,8 @@ class Scored:
     #: [items, criteria], tilted.
     parts: Value
     #: For some rows of `parts`: `reasons`, which holds [rows, any] indices into the scorer's phrases or -1, and
-    #: whatever fills the phrases' blanks.
-    explain: Callable[[Value], dict[str, Value]]
+    #: whatever fills the phrases' blanks. The flag asks for a reason even where nothing sets an item apart.
+    explain: Callable[[Value, bool], dict[str, Value]]
     #: For some rows: whether somebody whom the person trusts has chosen the item.
     trusted: Callable[[Value], Value]
 
@@ -51,7 +52,7 @@ def in_batches(score: Callable[[Value], Scored], items: Value) -> Scored:
 
     return Scored(
         parts.reshape(-1, len(CRITERIA)).span(0, count),
-        lambda rows: again(rows).explain(g.arange(rows.size())),
+        lambda rows, always: again(rows).explain(g.arange(rows.size()), always),
         lambda rows: again(rows).trusted(g.arange(rows.size())),
     )
 
@@ -70,6 +71,9 @@ class Scorer(Protocol):
         """How much it matters to a habit that each context name agrees. The empty name stands for all others."""
 
     def person(self, user: int | None) -> Mapping[str, Array]: ...
+
+    def leading(self, g: Builder) -> Value:
+        """[items]: the mask of those that are to come first in the order of `by_area`."""
 
     def load(self, g: Builder) -> dict[str, Value]: ...
 
@@ -98,6 +102,9 @@ class PlainScorer:
     def person(self, user: int | None) -> Mapping[str, Array]:
         return self._export.person(user)
 
+    def leading(self, g: Builder) -> Value:
+        return g.full(item_count(g), False, bool)
+
     def load(self, g: Builder) -> dict[str, Value]:
         return {}
 
@@ -111,7 +118,7 @@ class PlainScorer:
             own = scores[items]
             parts = own.new_axis() * (asked.g["tilt"] * np.equal(CRITERIA, self._criterion))
             return Scored(
-                parts, lambda rows: {"reasons": ((own[rows] > 0).whole() - 1).new_axis()}, lambda rows: rows < 0
+                parts, lambda rows, _: {"reasons": ((own[rows] > 0).whole() - 1).new_axis()}, lambda rows: rows < 0
             )
 
         return Rough(by_area(asked.g, scores)), score

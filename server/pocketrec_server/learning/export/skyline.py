@@ -8,19 +8,18 @@ from pocketrec_server.learning.export.value import Value
 MAX_AXES = 4
 
 
-def _compare(points: Value, others: Value) -> tuple[Value, Value]:
-    """Where a point is at least as good as the other on every axis, and where it is better on one."""
-    return (points >= others).real().reduce("Min", 0) > 0, (points > others).real().reduce("Max", 0) > 0
+def _lead(points: Value, others: Value) -> Value:
+    """Above 0 where a point dominates the other, 0 where they are equal, and below 0 where it is worse on an axis."""
+    return (points - others).op("Sign").op("LeakyRelu", alpha=float(MAX_AXES)).sum(0)
 
 
 def undominated(points: Value) -> Value:
     """Compares every pair, so it is for a page of a list."""
-    as_good, better = _compare(points.new_axis(2), points.new_axis(1))
-    return (as_good & better).real().sum(0).equals(0)
+    return _lead(points.new_axis(2), points.new_axis(1)).relu().sum(0).equals(0)
 
 
 def sort_filter_skyline(g: Builder, points: Value, key: Value) -> Value:
-    """The mask of the skyline, in memory linear in the number of points. There must be no NaN.
+    """The mask of the skyline, in memory linear in the number of points. They must be finite.
 
     Points are taken by falling `key`, ties by their coordinates, so a dominator must never have the lower key. The
     first that is left is on the skyline, with its duplicates, and takes with it all that it dominates.
@@ -32,9 +31,9 @@ def sort_filter_skyline(g: Builder, points: Value, key: Value) -> Value:
         for axis in range(MAX_AXES):
             along = first[points.size().reshape().at_most(axis + 1) - 1]
             first = first.take(along >= along.reduce("Max"), 1)
-        as_good, better = _compare(first.span(0, 1, axis=1), rest)
-        remaining = left[~as_good]
-        return [(remaining.size() > 0).reshape(), remaining, g.concat([kept, left[as_good & ~better]])]
+        lead = _lead(first.span(0, 1, axis=1), rest)
+        remaining = left[lead < 0]
+        return [(remaining.size() > 0).reshape(), remaining, g.concat([kept, left[lead.equals(0)]])]
 
     size = key.size()
     _, kept = g.loop((size > 0).reshape(), [g.arange(size), g.constant(np.empty(0, np.int64))], step)

@@ -55,6 +55,10 @@ class Value:
         column = vector.new_axis() if isinstance(vector, Value) else np.reshape(vector, (-1, 1))
         return (self @ column).reshape(-1)
 
+    def times_plus(self, right: "Operand", addend: "Operand", transposed: bool = False) -> "Value":
+        """`self @ right + addend` for matrices, in one operator. `transposed` is for `right`."""
+        return self.op("Gemm", self.like(right), self.like(addend), transB=int(transposed) or None)
+
     def __radd__(self, other: float) -> "Value":
         return self + other
 
@@ -66,6 +70,9 @@ class Value:
 
     def __rtruediv__(self, other: "Operand") -> "Value":
         return self.like(other) / self
+
+    def __rmatmul__(self, other: Sequence[Any]) -> "Value":
+        return self.like(other) @ self
 
     def __neg__(self) -> "Value":
         return self.op("Neg")
@@ -99,8 +106,9 @@ class Value:
         return self.take(rows, 0)
 
     def take(self, positions: "Operand", axis: int) -> "Value":
-        masked = isinstance(positions, Value) and positions.dtype == bool
-        return self.op("Compress" if masked else "Gather", positions, axis=axis)
+        if isinstance(positions, Value) and positions.dtype == bool:
+            return self.op("Compress", positions, axis=axis)
+        return self.op("Gather", positions, axis=axis or None)
 
     def at(self, positions: "Value") -> "Value":
         """`self[positions]` for a vector and thousands of positions: GatherElements is five times as fast as Gather."""
@@ -109,6 +117,10 @@ class Value:
     def pick(self, positions: "Value") -> "Value":
         """`at` for positions that are a vector too."""
         return self.op("GatherElements", positions)
+
+    def pick_columns(self, positions: "Value", height: int) -> "Value":
+        """`take(positions, 1)` for a matrix of `height` rows, in a third of the time."""
+        return self.op("GatherElements", positions.op("Expand", [height, 1]), axis=1)
 
     def span(self, start: "Value | int", stop: "Value | int" = END, axis: int = 0) -> "Value":
         ends = [end.reshape(1) if isinstance(end, Value) else [end] for end in (start, stop)]
@@ -123,7 +135,7 @@ class Value:
 
     def put(self, positions: "Value", values: "Value", add: bool = False) -> "Value":
         """A copy of a vector with `values` written, or added, at `positions`."""
-        return self.op("ScatterElements", positions, values, reduction="add" if add else "none")
+        return self.op("ScatterElements", positions, values, reduction="add" if add else None)
 
     def where(self, chosen: "Operand", otherwise: "Operand") -> "Value":
         """For a mask. Two plain numbers give float32."""
@@ -163,7 +175,7 @@ class Value:
         return self.op("ReduceSum", None if axis is None else [axis], keepdims=int(keep))
 
     def reduce(self, kind: str, axis: int | None = None, keep: bool = False) -> "Value":
-        """`kind` is Max, Min, Mean, L2 or SumSquare."""
+        """`kind` is Max, Min, Mean, L1, L2 or SumSquare."""
         return self.op(f"Reduce{kind}", axes=None if axis is None else [axis], keepdims=int(keep))
 
     def argmax(self, axis: int = 0, keep: bool = False) -> "Value":
@@ -173,10 +185,11 @@ class Value:
         """The largest `k` or fewer, in order, and their positions. Of equals the earlier comes first."""
         return self.exact_top(self.size(axis).at_most(k), axis)
 
-    def exact_top(self, k: "Value | int", axis: int = 0) -> tuple["Value", "Value"]:
+    def exact_top(self, k: "Value | int", axis: int = 0, ordered: bool = True) -> tuple["Value", "Value"]:
         """As `top`, where there are sure to be as many."""
         count = k if isinstance(k, Value) else [k]
-        values, positions = self.graph.node("TopK", [self, count], [self.dtype, np.int64], axis=axis)
+        dtypes = [self.dtype, np.dtype(np.int64)]
+        values, positions = self.graph.node("TopK", [self, count], dtypes, axis=axis, sorted=None if ordered else 0)
         return values, positions
 
     def top_above(self, k: int, floor: float) -> "Value":
