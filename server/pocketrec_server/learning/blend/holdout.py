@@ -67,7 +67,7 @@ class Holdout:
         self.rest = replace(whole, events=whole.events.take(~self._held), tags=_tags_without(dataset, held))
 
     def cases(self, release: Release, ranker: Ranker, rows: Array, varied: bool) -> Iterator[Case]:
-        """`varied` mixes in people whose history is newer than the release, newcomers, and requests with no position."""
+        """`varied` mixes in histories that are newer than the release, newcomers, and requests with no position."""
         events, rng = self._dataset.events, np.random.default_rng(0)
         for user, own in _grouped(rows, events.user[rows]):
             everything = np.empty(0, np.int64) if user == MISSING else self._histories.rows(user)
