@@ -4,24 +4,26 @@ import secrets
 import select
 import socket
 import threading
+import time
 from typing import Any
 
 from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 
+from pocketrec_agent.memory import give_back_free_heap
 from pocketrec_agent.recommender import Recommender
 from pocketrec_agent.settings import Settings
 from pocketrec_agent.store.database import Database
 from pocketrec_agent.web.api import api_routes
 from pocketrec_agent.web.entrance import HOST, Entrance
-from pocketrec_agent.web.memory import give_back_memory
 from pocketrec_agent.web.personal import personal_routes
 from pocketrec_shared import touch
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.sync.errors import LinkError
 
 MAX_BODY_BYTES = 256 * 1024
+_GIVE_BACK_EVERY_S = 15
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -46,10 +48,18 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     recommender = Recommender(settings)
     server = ThreadedWSGIServer(HOST, port, create_app(settings, port, recommender), _Handler, fd=listener.fileno())
     server.daemon_threads = False  # So that closing waits for answers that are under way.
-    threading.Thread(target=give_back_memory, args=[recommender], name="memory", daemon=True).start()
+    threading.Thread(target=_give_back_memory, args=[recommender], name="memory", daemon=True).start()
     while select.select([server], [], [], settings.page_rest_s)[0]:
         server.handle_request()
     server.server_close()
+
+
+def _give_back_memory(recommender: Recommender) -> None:
+    """On a kiosk this process stays, so it must not keep the most that it has ever needed."""
+    while True:
+        time.sleep(_GIVE_BACK_EVERY_S)
+        recommender.drop_unused()
+        give_back_free_heap()
 
 
 def create_app(settings: Settings, port: int, recommender: Recommender) -> Flask:
