@@ -46,7 +46,8 @@ _SOLVER_STEPS = 7
 
 
 def load(g: Builder) -> dict[str, Value]:
-    price, placeless, scale = g["kind_price"].pick(g["item_kind"]), g["item_lat"].is_nan(), factor_scales(g)
+    price, placeless = g["kind_price"].pick(g["item_kind"]), g["item_lat"].is_nan()
+    scale = padded_to_catalogue(g, g["factor_scale"])
     levels = padded_to_catalogue(g, g["popularity_level"].real() * STEP, 2).transposed()
     signals = {
         "pick": g["item_pick"].real(),
@@ -81,11 +82,6 @@ def load(g: Builder) -> dict[str, Value]:
         ),
         "context_table": g.stack([mode, shift], 1),
     }
-
-
-def factor_scales(g: Builder) -> Value:
-    """[items]. An item that is newer than the model has 0."""
-    return padded_to_catalogue(g, g["factor_scale"])
 
 
 def factor_levels(g: Builder, items: Value) -> Value:

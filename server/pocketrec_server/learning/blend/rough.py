@@ -13,7 +13,7 @@ from pocketrec_server.learning.blend.scoring import Scoring
 from pocketrec_server.learning.blend.signals import SIGNALS
 from pocketrec_server.learning.blend.votes import KINDS
 from pocketrec_server.learning.export.areas import by_area
-from pocketrec_server.learning.export.arrays import read_rows
+from pocketrec_server.learning.export.arrays import item_count, read_rows
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.scorer import Rough
 from pocketrec_server.learning.export.value import Value
@@ -21,35 +21,42 @@ from pocketrec_shared.ranking.query import CRITERIA
 
 #: The query has 7 bits around this zero, since a product of two 8-bit numbers can saturate on x86.
 _QUERY_ZERO = 64
-#: The factors are multiplied for so many items at a time, whose sums then stay in the fastest cache.
-_BLOCK = 512
+#: The factors of at most so many items are multiplied. The full score has those of every item.
+_MOST_FACTORS = 8000
 #: `content` is taken from so many of the person's main terms, and so many of the items that each describes best.
 _TERMS, _DESCRIBED = 24, 256
+_STEADY = ("steady_leading", "steady_rest")
 
 Weights = Mapping[str, float]
 
 
-def load(g: Builder, weights: Weights, has_factors: Value) -> dict[str, Value]:
-    """Most items of a large catalogue have no factors. The others have the first places, and only those are read."""
-    places, size = g["area_item"].size(), (has_factors.whole().sum(keep=True) / _BLOCK + 1) * _BLOCK
-    items = g["area_item"].op("Pad", g.concat([[0], size - places]))
-    # Only a benchmark's unrounded factors need the cast.
-    levels = factor_levels(g, items).to(np.int8).reshape(-1, _BLOCK, g.shape_of("factor_level")[1])
-    levels = levels.op("Transpose", perm=[0, 2, 1])
-    zeros = np.full(g.shape_of("factor_level")[1], _QUERY_ZERO, np.uint8)[None]
+def with_factors(g: Builder) -> Value:
+    """[items]: those whose factors count here. The others have none, or short ones that would move them little."""
+    lengths = g["factor_level"].real().reduce("L2", 1) * g["factor_scale"]
+    longest = lengths.top_above(_MOST_FACTORS, 0)
+    return g.full(item_count(g), False, bool).put(longest, g.full(longest.size(), True, bool))
+
+
+def load(g: Builder, weights: Weights) -> dict[str, Value]:
+    """The items `with_factors` have the first places, and only those are read."""
+    counts = with_factors(g).real()
+    leading = counts.sum(keep=True).whole().at_least(1)
+    items = g["area_item"].span(0, leading)
+    levels = factor_levels(g, items).to(np.int8).transposed()  # Only a benchmark's unrounded factors need the cast.
+    zeros = g.full(g.concat([[1], levels.size()]), _QUERY_ZERO, np.uint8)
     of_item = g["item_table"].span(0, len(ITEM_TABLE), axis=1)
     common = [of_item.dot(_of(ITEM_TABLE, weights, criterion)) for criterion in ("taste", "price")]
     return {
         "rough_levels": levels,
-        "rough_scale": g["item_scale"].pick(items),
-        "rough_offset": g.constant(zeros).op("MatMulInteger", levels, dtype=np.int32),
-        "rough_rest": g.concat([[0], places - size]),
+        "rough_scale": (g["item_scale"] * counts).pick(items),
+        "rough_offset": zeros.op("MatMulInteger", levels, dtype=np.int32),
+        "rough_sizes": g.concat([leading, g["area_item"].size() - leading]),
         "rough_common": g.stack([by_area(g, scores) for scores in common]),
     }
 
 
 def fold_in(g: Builder, weights: Weights) -> dict[str, Value]:
-    return {"rough_steady": _steady(g, weights, None)}
+    return dict(zip(_STEADY, _apart(g, _steady(g, weights, None)), strict=True))
 
 
 def rough_score(scoring: Scoring, weights: Weights) -> Rough:
@@ -59,15 +66,25 @@ def rough_score(scoring: Scoring, weights: Weights) -> Rough:
     levels = query.op("QuantizeLinear", unit, np.array(_QUERY_ZERO, np.uint8), dtype=np.uint8)
     sums = levels.op("MatMulInteger", g["rough_levels"], dtype=np.int32) - g["rough_offset"]
     products = sums.op("DequantizeLinear", unit * scoring.tilt("taste"), dtype=np.float32)
-    factors = (products.reshape(-1) * g["rough_scale"]).op("Pad", g["rough_rest"])
+    factors, tilted = products.reshape(-1) * g["rough_scale"], (g["tilt"] - 1).reduce("L1").to(bool)
+
+    def plus_factors(leading: Value, rest: Value) -> Value:
+        return g.concat([leading + factors, rest])
+
+    def usual() -> Value:
+        return plus_factors(*map(g.__getitem__, _STEADY))
 
     def anew() -> Value:
         interest = scoring.interest(g["area_item"].whole()) * (scoring.tilt("similar") * weights["interest"])
-        return factors + g.when(tilted, lambda: _steady(g, weights, g["tilt"]), lambda: g["rough_steady"]) + interest
+        return g.when(tilted, lambda: plus_factors(*_apart(g, _steady(g, weights, g["tilt"]))), usual) + interest
 
-    tilted = (g["tilt"] - 1).reduce("L1").to(bool)
-    scores = g.when(tilted | scoring.interested, anew, lambda: factors + g["rough_steady"])
+    scores = g.when(tilted | scoring.interested, anew, usual)
     return Rough(scores, scoring.tilt("near") * scoring.located * (weights["closeness"] / -2))
+
+
+def _apart(g: Builder, scores: Value) -> list[Value]:
+    """Those of the places whose factors are read, and those of the others."""
+    return g.node("Split", [scores, g["rough_sizes"]], [scores.dtype] * 2)
 
 
 def _of(names: Sequence[str], weights: Weights, criterion: str) -> list[float]:

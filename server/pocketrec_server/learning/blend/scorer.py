@@ -71,10 +71,10 @@ class Blend:
         return self.votes.of(user)
 
     def leading(self, g: Builder) -> Value:
-        return fold_in.factor_scales(g) > 0
+        return rough.with_factors(g)
 
     def load(self, g: Builder) -> dict[str, Value]:
-        return g.define(fold_in.load(g)) | rough.load(g, self.rough, self.leading(g))
+        return g.define(fold_in.load(g)) | rough.load(g, self.rough)
 
     def fold_in(self, g: Builder, own: Own) -> dict[str, Value]:
         return g.define(fold_in.fold_in(g, own)) | rough.fold_in(g, self.rough)

@@ -43,6 +43,7 @@ def load_areas(g: Builder, points: Value, leading: Value) -> dict[str, Value]:
     place_farthest = farthest(g).pick(items)
     return {
         "item_place": g.full(count, 0, np.int32).put(order, places.span(0, count).to(np.int32)),
+        "area_number": g.arange(radius.size()),
         "area_filling": places.span(count).to(np.int32),
         "area_item": items.to(np.int32),
         "area_kind": g["item_kind"].pick(items),
@@ -96,7 +97,7 @@ class Areas:
         def by_areas() -> Value:
             least_km, most_km = self._bounds_km().split(1, 1)
             within_km = most_km.reduce("Min").at_most(3 * EARTH_KM)
-            places, squared = self._members(self._g.concat([(least_km <= within_km).reshape(-1).nonzero(), [0]]))
+            places, squared = self._members(self._g.concat([self._areas(least_km <= within_km), [0]]))
             return places.pick(squared.op("ArgMin", dtype=np.int64))
 
         place = self._g.when(self._few, lambda: self._to_centres.op("ArgMin", dtype=np.int64), by_areas)
@@ -125,7 +126,7 @@ class Areas:
             at_most, at_least = at_distance(table.reduce("Max", 1), km * km, g["area_farthest"]).split(1, 1)
             bar = reached_by_all(at_least.reshape(-1))
             bar -= (bar.op("Abs") + 1) * 1e-5
-            places, squared = self._members((at_most >= bar).reshape(-1).nonzero())
+            places, squared = self._members(self._areas(at_most >= bar))
             return places.pick(best(at_distance(scores.pick(places), squared, g["place_farthest"].pick(places)), bar))
 
         def by_items() -> Value:
@@ -137,6 +138,10 @@ class Areas:
     def _bounds_km(self) -> Value:
         """[2, areas]: how near each area's items can be, and how far."""
         return (self._to_centres.sqrt() + self._g["area_reach"]).relu()
+
+    def _areas(self, mask: Value) -> Value:
+        """This takes half as long as `nonzero`."""
+        return self._g["area_number"][mask.reshape(-1)]
 
     def _members(self, areas: Value) -> tuple[Value, Value]:
         """Their places, and the squared distance of each."""
