@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import Figure, find
 from pocketrec_server.importing.rows import files_in
+from pocketrec_shared.release.bundle import read_bundle
+from pocketrec_shared.release.part import Part
 
 START_S, DAYS = 1_735_689_600, 365
 TASTES = 50
@@ -25,8 +26,9 @@ PEER_RANK = 10
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
 #: Events, people and items.
 SMALL, MEDIUM, LARGE = (20_000, 500, 2000), (1_000_000, 10_000, 10_000), (10_000_000, 100_000, 100_000)
-#: The model's 64 factors of taste, as float32.
-FACTORS_KB = 64 * 4 / 1000
+#: A model's item factors: those of taste and context, and those of any rating predictor.
+FACTORS = ("factor_level", "rating_factors")
+TASTE = 64
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,13 @@ class Run:
     peak_mb: float
     profiles_s: float
     model_kb: float
-    items: int
+    factors_kb: float
+    taste_kb: float
 
     def size(self, data):
-        work, theirs = f"The model file, {data}", self.items * FACTORS_KB
-        return Figure(work, self.model_kb, "kB", "its factors as float32", theirs, within=0.6)
+        work = f"The model file, {data}"
+        yield Figure(work, self.model_kb, "kB", "its item factors as float32", self.factors_kb, within=0.6)
+        yield Figure("  the same", self.model_kb, "kB", "those of taste alone", self.taste_kb)
 
 
 def write_town(folder, events, users, items):
@@ -81,15 +85,18 @@ def train(files, **environment):
         for kind, path in files_in(files).items():
             subprocess.run([*server, "import", kind, path], check=True, capture_output=True)
         began, environment = time.perf_counter(), os.environ | environment
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen([*server, "train"], env=environment, **pipes) as process:
             step_s = {line.strip().partition("% ")[2] or line: time.perf_counter() for line in process.stderr}
-            report, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
+            _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
-    assert not status, list(step_s)
-    model_kb, items = re.search(r"model (\d+) kB.*items: (\d+)", report.replace(",", ""), re.DOTALL).groups()
+        assert not status, list(step_s)
+        subprocess.run([*server, "pack", "--kiosk", f"{data}/pack"], check=True, capture_output=True)
+        model = read_bundle(Path(data, "pack"))[0]["model"]
+    arrays = Part.from_shipped(model).arrays
+    factors, taste = sum(arrays[name].size for name in FACTORS if name in arrays), arrays[FACTORS[0]][:, :TASTE].size
     profiles_s = step_s["testing the release"] - step_s["making profiles"]
-    return Run(seconds, usage.ru_maxrss / 1000, profiles_s, int(model_kb), int(items))
+    return Run(seconds, usage.ru_maxrss / 1000, profiles_s, len(model) / 1000, factors * 4 / 1000, taste * 4 / 1000)
 
 
 def train_town(size, **environment):
@@ -114,9 +121,9 @@ def synthetic_figures(**environment):
     yield from growth("events, people and items", medium, large)
     yield Figure("10 million events, 100,000 items: memory", large.peak_mb, "MB", under=6000)
     yield Figure("Making and storing 100,000 profiles", large.profiles_s, "s")
-    yield small.size("2,000 items, 20,000 events")
-    yield grown[0].size("2,000 items, 200,000 events")
-    yield large.size("100,000 items, 10 million events")
+    yield from small.size("2,000 items, 20,000 events")
+    yield from grown[0].size("2,000 items, 200,000 events")
+    yield from large.size("100,000 items, 10 million events")
 
 
 def beside_myfm(folder, run):
@@ -132,10 +139,10 @@ def figures(folders):
     with tempfile.TemporaryDirectory() as cache:
         first, later = (train(ratings, NUMBA_CACHE_DIR=cache, **ONE_THREAD) for _ in range(2))
         yield Figure("All of train, ml100k, one thread, nothing compiled yet", first.seconds, "s")
-        yield later.size("ml100k")
+        yield from later.size("ml100k")
         for folder in others:
             run = train(folder, NUMBA_CACHE_DIR=cache)
             yield Figure(f"All of train, {folder.name}", run.seconds, "s")
-            yield run.size(folder.name)
+            yield from run.size(folder.name)
         yield from synthetic_figures(NUMBA_CACHE_DIR=cache)
     yield beside_myfm(ratings, later)
