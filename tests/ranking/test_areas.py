@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pocketrec_server.learning.blend import rough
 from pocketrec_server.learning.dataset import Item
 from pocketrec_server.learning.export.areas import FEW_ITEMS, NEAREST_KM, PLACELESS_KM, Areas, by_area, load_areas
 from pocketrec_server.learning.export.builder import Builder
@@ -15,7 +16,7 @@ from pocketrec_server.learning.export.limits import BARRED
 from pocketrec_shared.actions import Action
 from pocketrec_shared.ranking.query import Feedback, Limits, Moment, Query
 from pocketrec_shared.runtime import Graph
-from tests.support.world import HOUR_S, MONDAY_S, ids, spot
+from tests.support.world import HOUR_S, MONDAY_S, World, ids, spot
 
 WANTED = 12
 #: A city, both sides of longitude 180, a pole, and nowhere.
@@ -80,3 +81,13 @@ def test_thousands_of_items_far_away_change_no_list(town):
             few, many = small.recommend(asked), large.recommend(asked)
             assert [line.score for line in many] == pytest.approx([line.score for line in few], abs=1e-4)
             assert asked.offset or ids(many) == ids(few)
+
+
+def test_an_item_whose_factors_the_rough_score_leaves_out_has_them_in_the_full_one(town, monkeypatch):
+    dataset = replace(town.dataset, events=town.dataset.events.take(slice(0, None, 12)))
+    whole = World(dataset).person("u5")
+    monkeypatch.setattr(rough, "_MOST_FACTORS", 3)
+    cut = World(dataset).person("u5")
+    assert len(cut.arrays["rough_scale"]) == 3 < len(whole.arrays["rough_scale"])
+    query = Query(Moment(spot(0), MONDAY_S))
+    assert cut.recommend(query) == whole.recommend(query)

@@ -16,7 +16,7 @@ from pocketrec_server.learning.export.areas import by_area
 from pocketrec_server.learning.export.arrays import item_count, read_rows
 from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.scorer import Rough
-from pocketrec_server.learning.export.value import Value
+from pocketrec_server.learning.export.value import Operand, Value
 from pocketrec_shared.ranking.query import CRITERIA
 
 #: The query has 7 bits around this zero, since a product of two 8-bit numbers can saturate on x86.
@@ -24,17 +24,16 @@ _QUERY_ZERO = 64
 #: The factors of at most so many items are multiplied. The full score has those of every item.
 _MOST_FACTORS = 8000
 #: `content` is taken from so many of the person's main terms, and so many of the items that each describes best.
-_TERMS, _DESCRIBED = 24, 256
+_TERMS, _DESCRIBED = 16, 256
 _STEADY = ("steady_leading", "steady_rest")
 
 Weights = Mapping[str, float]
 
 
 def with_factors(g: Builder) -> Value:
-    """[items]: those whose factors count here. The others have none, or short ones that would move them little."""
-    lengths = g["factor_level"].real().reduce("L2", 1) * g["factor_scale"]
-    longest = lengths.top_above(_MOST_FACTORS, 0)
-    return g.full(item_count(g), False, bool).put(longest, g.full(longest.size(), True, bool))
+    """[items]: those whose factors count here. The others have none, or small ones that would move them little."""
+    largest = g["factor_scale"].top_above(_MOST_FACTORS, 0)
+    return g.full(item_count(g), False, bool).put(largest, g.full(largest.size(), True, bool))
 
 
 def load(g: Builder, weights: Weights) -> dict[str, Value]:
@@ -45,13 +44,14 @@ def load(g: Builder, weights: Weights) -> dict[str, Value]:
     levels = factor_levels(g, items).to(np.int8).transposed()  # Only a benchmark's unrounded factors need the cast.
     zeros = g.full(g.concat([[1], levels.size()]), _QUERY_ZERO, np.uint8)
     of_item = g["item_table"].span(0, len(ITEM_TABLE), axis=1)
-    common = [of_item.dot(_of(ITEM_TABLE, weights, criterion)) for criterion in ("taste", "price")]
+    taste, price = (by_area(g, of_item.dot(_of(ITEM_TABLE, weights, criterion))) for criterion in ("taste", "price"))
     return {
         "rough_levels": levels,
         "rough_scale": (g["item_scale"] * counts).pick(items),
         "rough_offset": zeros.op("MatMulInteger", levels, dtype=np.int32),
         "rough_sizes": g.concat([leading, g["area_item"].size() - leading]),
-        "rough_common": g.stack([by_area(g, scores) for scores in common]),
+        "rough_common": taste + price,
+        "rough_price": price,
     }
 
 
@@ -95,9 +95,8 @@ def _of(names: Sequence[str], weights: Weights, criterion: str) -> list[float]:
 def _steady(g: Builder, weights: Weights, tilt: Value | None) -> Value:
     """What the catalogue and the history alone give each item."""
 
-    def tilted(amounts: Sequence[float], *criteria: str) -> Value:
-        vector = g.constant(list(amounts))
-        return vector if tilt is None else vector * tilt[[CRITERIA.index(name) for name in criteria]]
+    def tilted(amounts: Operand, criterion: str) -> Value:
+        return g.constant(amounts) if tilt is None else tilt[CRITERIA.index(criterion)] * amounts
 
     def weighted(names: Sequence[str], criterion: str, table: str) -> Value:
         return tilted(_of(names, weights, criterion), criterion) @ g[table]
@@ -112,5 +111,7 @@ def _steady(g: Builder, weights: Weights, tilt: Value | None) -> Value:
         (g["own_item"].to(np.int32), weighted(OWN_TABLE + OWN_FACTS, "habit", "own_table")),
     ]
     items, amounts = (g.concat(side) for side in zip(*sparse, strict=True))
-    common = tilted([1.0, 1.0], "taste", "price") @ g["rough_common"]
+    common, price = g["rough_common"], g["rough_price"]
+    if tilt is not None:
+        common = tilted(common - price, "taste") + tilted(price, "price")
     return common.put(g["item_place"].pick(items), amounts, add=True)
