@@ -94,6 +94,15 @@ def create_app(settings: Settings, port: int, recommender: Recommender) -> Flask
         response.headers.setdefault("Cache-Control", "no-store")
         return response
 
+    answered: set[str | None] = set()
+
+    @app.teardown_request
+    def tidy_after_first_answer(_error: BaseException | None) -> None:
+        """A route's first answer loads its graphs, which leaves holes in the heap that nothing fills again."""
+        if request.endpoint not in answered:
+            answered.add(request.endpoint)
+            give_back_free_heap()
+
     @app.errorhandler(PocketRecError)
     def mistake(error: PocketRecError) -> tuple[dict[str, str], int]:
         return {"error": str(error)}, 503 if isinstance(error, LinkError) else 400
