@@ -43,7 +43,7 @@ class Run:
     def size(self, data):
         work = f"The model file, {data}"
         yield Figure(work, self.model_kb, "kB", "its item factors as float32", self.factors_kb, within=0.6)
-        yield Figure("  the same", self.model_kb, "kB", "those of taste alone", self.taste_kb)
+        yield Figure("  against those of taste alone", 100 * self.model_kb / self.taste_kb, "%")
 
 
 def write_town(folder, events, users, items):
