@@ -5,8 +5,8 @@ import os
 # Official builds upload telemetry unless this is set before the library loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import is_not
 from typing import Any
@@ -26,13 +26,13 @@ class _Binding:
 
     io: onnxruntime.IOBinding
     inputs: Sequence[Array | None]
-    layout: object = None
+    layout: object = field(default_factory=object)
 
 
 class Graph:
     """An ONNX graph on one thread, which takes its inputs by name from whatever arrays it is offered.
 
-    Threads may share it. An array that it was offered must not be changed afterwards.
+    Threads may share it.
     """
 
     def __init__(self, serialized: bytes, varied_shapes: bool = False) -> None:
@@ -54,16 +54,18 @@ class Graph:
         self._idle: list[_Binding] = []
 
     def __call__(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
-        return self._outputs_of(arrays, object(), lambda outputs: outputs)
+        try:
+            outputs = self._session.run(self._outputs, {name: arrays[name] for name in self._inputs})
+        except Exception as error:
+            raise _failed(error) from error
+        return dict(zip(self._outputs, outputs, strict=True))
 
     def lists(self, arrays: Mapping[str, Array], layout: object) -> dict[str, Any]:
-        """The outputs as lists. This is quickest while an equal `layout` goes with outputs of the same shapes."""
-        return self._outputs_of(arrays, layout, lambda outputs: map(np.ndarray.tolist, outputs))
+        """The outputs as lists, for one run after another that differ in little.
 
-    def _outputs_of(
-        self, arrays: Mapping[str, Array], layout: object, read: Callable[[list[Array]], Iterable[Any]]
-    ) -> dict[str, Any]:
-        """Handing over a hundred inputs takes a quarter of a list's time, so only those that are new are bound."""
+        Handing over a hundred inputs takes a quarter of a list's time, so only those that are new are bound. An array
+        must therefore not be changed afterwards. An equal `layout` says that the outputs should keep their shapes.
+        """
         try:
             binding = self._idle.pop()
         except IndexError:
@@ -76,9 +78,9 @@ class Graph:
                 for name in self._outputs:
                     binding.io.bind_output(name)
                 self._session.run_with_iobinding(binding.io)
-            found = dict(zip(self._outputs, read(binding.io.copy_outputs_to_cpu()), strict=True))
+            found = dict(zip(self._outputs, map(np.ndarray.tolist, binding.io.copy_outputs_to_cpu()), strict=True))
         except Exception as error:
-            raise ReleaseError(f"a graph of this release failed: {error}") from error
+            raise _failed(error) from error
         binding.inputs, binding.layout = offered, layout
         self._idle.append(binding)
         return found
@@ -90,3 +92,7 @@ class Graph:
         except RuntimeError:
             return False
         return True
+
+
+def _failed(error: Exception) -> ReleaseError:
+    return ReleaseError(f"a graph of this release failed: {error}")
