@@ -58,18 +58,14 @@ def read_rows(g: Builder, name: str, rows: Value, width: int | None) -> tuple[Va
 
     A row that the matrix lacks is empty, and so is row -1.
     """
-    entries = row_entries(g, g[f"{name}_start"], rows, width)
-    return g[f"{name}_column"].at(entries), g[f"{name}_weight"].at(entries).real()
-
-
-def row_entries(g: Builder, start: Value, rows: Value, width: int | None) -> Value:
-    """[rows, width]: the positions from each row's `start` to that of the next row, and then -1."""
+    start = g[f"{name}_start"]
     first, end = (start[row.whole().at_most(start.size() - 1)].new_axis() for row in (rows, rows + 1))
     if width is None:
         entries = first + g.arange(g.concat([(end - first).reshape(-1), [1]]).reduce("Max").whole()).to(np.int32)
     else:
         entries = first + np.arange(width)
-    return (entries + 1) * (entries < end).to(np.int32) - 1
+    entries = (entries + 1) * (entries < end).to(np.int32) - 1
+    return g[f"{name}_column"].at(entries), g[f"{name}_weight"].at(entries).real()
 
 
 def summed(g: Builder, size: Value, columns: Value, weights: Value) -> Value:
