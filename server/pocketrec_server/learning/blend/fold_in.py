@@ -86,7 +86,7 @@ def load(g: Builder) -> dict[str, Value]:
 
 def factor_levels(g: Builder, items: Value) -> Value:
     """[items, factors], which their scales turn into factors."""
-    return g["factor_level"][items.at_most(g.shape_of("factor_level")[0] - 1)]
+    return g["factor_level"][items.at_most(g.example("factor_level").shape[0] - 1)]
 
 
 def fold_in(g: Builder, own: Own) -> dict[str, Value]:
@@ -184,7 +184,7 @@ def _vector(g: Builder, items: Value, affinity: Value, disliking: Value) -> Valu
         vector, residual = step.times_plus(direction, vector), step.op("Gemm", product, residual, alpha=-1.0)
         before, size = size, dot(residual, residual)
         direction = (size / before).times_plus(direction, residual)
-    return vector.op("Pad", [0, 0, 0, g.shape_of("factor_level")[1] - TASTE_FACTORS])
+    return vector.op("Pad", [0, 0, 0, g.example("factor_level").shape[1] - TASTE_FACTORS])
 
 
 def _from_item_pairs(g: Builder, items: Value, liking: Value, disliking: Value, lately: Value) -> list[Spread]:

@@ -38,9 +38,9 @@ class Builder:
     def __getitem__(self, name: str) -> Value:
         return self._defined.get(name) or Value(self, name, self._examples[name].dtype)
 
-    def shape_of(self, name: str) -> tuple[int, ...]:
-        """Only an array of the model is sure to keep its shape."""
-        return self._examples[name].shape
+    def example(self, name: str) -> Array:
+        """Only an array of the model is sure to be the same when the graph runs."""
+        return self._examples[name]
 
     def define(self, outputs: dict[str, Value]) -> dict[str, Value]:
         """Lets the rest of this graph read some of its outputs by name, as later graphs will."""
