@@ -7,6 +7,7 @@ computes 64 factors, distance and two sparse signals, then the top ten and the s
 import itertools
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
@@ -101,8 +102,21 @@ def as_a_process(agent):
     return Figure("  as a whole process", 1000 * whole_s, "ms", "importing onnxruntime", 1000 * floor_s, within=2.5)
 
 
+def in_memory(folder):
+    script = f"""
+import psutil, random, pocketrec_agent
+with pocketrec_agent.Recommender({str(folder)!r}) as recommender:
+    for item in range(100):
+        recommender.feedback(str(item))
+        recommender.recommend(at=(random.gauss(60.17, 0.05), random.gauss(24.94, 0.1)))
+    print(psutil.Process().memory_info().rss)
+"""
+    used = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout
+    return Figure("  a process with a Recommender, steady", int(used) / 1e6, "MB", under=150)
+
+
 def through_the_page(agent):
-    """The service and its page's process together, after lists and feedback. What they share counts once."""
+    """The service and its page's process, after lists and feedback. In their sum, what they share counts once."""
     # A device has no pandas, which sqlite-utils imports wherever it can.
     (agent.folder / "pandas.py").write_text("raise ImportError")
     with patch.dict(os.environ, PYTHONPATH=str(agent.folder)):
@@ -124,8 +138,11 @@ def through_the_page(agent):
             call("recommend", at=next(at))
         yield Figure("  through the page's API", 1000 * medians_s(99, lambda: call("recommend", at=next(at)))[0], "ms")
         service = psutil.Process(agent.process.pid)
-        used_mb = sum(process.memory_full_info().pss for process in (service, *service.children())) / 1e6
-        yield Figure("  the service and its page, steady", used_mb, "MB", under=150)
+        own, page = service.memory_full_info(), service.children()[0].memory_info()
+        yield Figure("  the service, steady", own.rss / 1e6, "MB", under=150)
+        yield Figure("  its page's process, in steady use", page.rss / 1e6, "MB", under=150)
+        yield Figure("  the two together", (own.uss + page.rss) / 1e6, "MB", under=150)
+        yield Figure("  the two, less mapped files", sum(of.rss - of.shared for of in (own, page)) / 1e6, "MB")
     finally:
         agent.kill()
 
@@ -137,4 +154,5 @@ def figures(_folders):
             yield from in_python(agent, items)
             yield as_a_process(agent)
             if items == 100_000:
+                yield in_memory(agent.folder)
                 yield from through_the_page(agent)
