@@ -30,7 +30,7 @@ def test_feedback_survives_the_wire(item):
     sent = Batch("box", 1, 3, [{"seq": 2, "time": 99} | feedback_body(feedback, feedback.moment)])
     event = parse_event(Batch.decode(sent.encode()).events[0])
     assert (event.item, event.action, event.rating, event.lat, event.lon) == (item, Action.RATE, 4.5, 60.1, -24.9)
-    assert (event.seq, event.time_s, event.utc_offset_s, event.context) == (2, 99, 7200, {"weather": "rain"})
+    assert (event.seq, event.time_s, event.utc_offset_s, event.context) == (2, 99, 7200, (("weather", "rain"),))
 
 
 def test_a_moving_position_costs_under_50_bytes_in_a_default_batch():

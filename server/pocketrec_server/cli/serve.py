@@ -1,5 +1,6 @@
 """The `serve` command."""
 
+import gc
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,8 @@ _PORT = click.IntRange(0, 65535)
 def serve(settings: Settings, /, only: tuple[str, ...], **flags: Any) -> None:
     """Run the console, the devices' HTTPS and MQTT ports, ingest and jobs, until stopped. Port 0 is any free port."""
     settings = replace(settings, **{name: value for name, value in flags.items() if value is not None})
+    # A device's batch is then freed before it sets the collector off. Full collections stay about as frequent.
+    gc.set_threshold(10_000, 1, 3)
     start_logging("pocketrec_server")
     stop = stop_on_signal()
     with Store(settings) as store, serving(settings, store, only) as address:

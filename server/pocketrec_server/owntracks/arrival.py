@@ -68,7 +68,7 @@ def _store_report(
     ]
     if wants_visits and (item := _visited_item(connection, tracker)):
         # As on an agent it has no position: the item's own says nothing of how far the person goes for it.
-        context = {"device": "phone"} | ({"network": report.network} if report.network else {})
+        context = (("device", "phone"), *([("network", report.network)] if report.network else []))
         seq = first + len(events)
         events.append(FeedbackEvent(seq, report.time_s, offset_s, item, Action.VISIT, None, None, None, context))
     if events:

@@ -131,6 +131,8 @@ class Store:
             raise  # A fault of ours, which deserves its traceback.
         except DBAPIError as error:
             raise self._failure(error.orig) from error
+        except sqlite3.DatabaseError as error:  # From rows that are fetched straight from the driver.
+            raise self._failure(error) from error
 
     def _failure(self, cause: BaseException | None) -> StoreError:
         damaged = getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))

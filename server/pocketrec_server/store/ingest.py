@@ -1,8 +1,7 @@
 """Storing a device's batch, so that each event counts once however often and in whatever order batches come."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -18,7 +17,7 @@ from pocketrec_server.store.results import CHOICES, count_results, take_back
 from pocketrec_server.store.schema import devices, events, quarantine, receipts, samples, undos, users
 from pocketrec_server.store.trust import take_back_consent
 from pocketrec_shared.actions import Action
-from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, SharingEvent, ShownEvent, UndoEvent
+from pocketrec_shared.sync.events import Context, Event, FeedbackEvent, SampleEvent, SharingEvent, ShownEvent, UndoEvent
 from pocketrec_shared.sync.messages import Batch
 
 MAX_QUARANTINED_PER_DEVICE = 1000
@@ -66,8 +65,8 @@ def store_batch(
         invalid = [entry for entry in invalid if not _within(entry[0], overlaps)]
 
     feedback = _only(FeedbackEvent, valid)
-    _drop_excess_context(connection, device, feedback, now_s)
-    added = _add_feedback(connection, device, batch.outbox, holders, feedback)
+    contexts = _encoded_contexts(connection, device, feedback, now_s)
+    added = _add_feedback(connection, device, batch.outbox, holders, feedback, contexts)
     removed = _undo(connection, device, batch.outbox, holders, [undo.of for undo in _only(UndoEvent, valid)])
     _count_shown(connection, device, _only(ShownEvent, valid))
     _add_samples(connection, device, _only(SampleEvent, valid))
@@ -106,36 +105,48 @@ def _receipts(connection: Connection, device: Device, outbox: str) -> Sequence[t
     return connection.execute(_RECEIPTS, {"outbox": outbox, "user": device.user_id}).all()
 
 
-def _drop_excess_context(connection: Connection, device: Device, feedback: Sequence[FeedbackEvent], now_s: int) -> None:
-    """The events stay. Only the names that are too many go from them, with a note in the quarantine."""
-    if not (named := dict.fromkeys(name for event in feedback for name in event.context)):
-        return
+def _encoded_contexts(
+    connection: Connection, device: Device, feedback: Sequence[FeedbackEvent], now_s: int
+) -> dict[Context, str | None]:
+    distinct = dict.fromkeys(event.context for event in feedback)
+    excess = _excess_names(connection, device, [name for context in distinct for name, _ in context], now_s)
+    return {
+        context: encode_context({name: value for name, value in context if name not in excess}) for context in distinct
+    }
+
+
+def _excess_names(connection: Connection, device: Device, named: Sequence[str], now_s: int) -> set[str]:
+    """The context names that are too many for this device. It leaves a note of them in the quarantine."""
+    if not named:
+        return set()
     known = connection.scalar(_CONTEXT_NAMES, {"device": device.id}) or []
     allowed = list(dict.fromkeys([*known, *named]))[:MAX_CONTEXT_NAMES_PER_DEVICE]
     if allowed != known:
         update_device(connection, device.id, {"context_names": allowed})
-    if excess := named.keys() - allowed:
-        for event in feedback:
-            event.context = {name: value for name, value in event.context.items() if name not in excess}
+    if excess := set(named).difference(allowed):
         reason = f"a device has up to {MAX_CONTEXT_NAMES_PER_DEVICE} context names: its events were kept without these"
         put_in_quarantine(connection, device.id, [(reason, ", ".join(sorted(excess)))], now_s)
+    return excess
 
 
 def _add_feedback(
-    connection: Connection, device: Device, outbox: str, holders: set[str], feedback: Sequence[FeedbackEvent]
+    connection: Connection,
+    device: Device,
+    outbox: str,
+    holders: set[str],
+    feedback: Sequence[FeedbackEvent],
+    contexts: Mapping[Context, str | None],
 ) -> int:
-    if feedback:
-        undone = set(connection.scalars(_EARLY_UNDOS, {"holders": list(holders), "outbox": outbox}))
+    if feedback and (undone := set(connection.scalars(_EARLY_UNDOS, {"holders": list(holders), "outbox": outbox}))):
         feedback = [event for event in feedback if event.seq not in undone]
     if not feedback:
         return 0
-    item_ids = ensure_items(connection, (event.item for event in feedback), withheld=True)
-    encoded = cache(lambda *pairs: encode_context(dict(pairs)))
+    item_ids = ensure_items(connection, [event.item for event in feedback], withheld=True)
     columns = _columns(feedback, "rating", "time_s", "utc_offset_s", "lat", "lon", "seq")
     columns |= {
         "item_id": [item_ids[event.item] for event in feedback],
         "action": [_ACTION_NAMES[event.action] for event in feedback],
-        "context": [encoded(*event.context.items()) for event in feedback],
+        "context": [contexts[event.context] for event in feedback],
     }
     sender = {"user_id": device.user_id, "device_id": device.id, "outbox": outbox}
     insert_columns(connection, events, columns | {name: [value] * len(feedback) for name, value in sender.items()})
@@ -196,7 +207,9 @@ def _add_receipt(connection: Connection, device: Device, batch: Batch, own: Sequ
 
 
 def _columns(some: Sequence[Event], *names: str) -> dict[str, list[Any]]:
-    return {name: list(map(attrgetter(name), some)) for name in names}
+    """Without those that are empty throughout: None takes longer to bind than any value."""
+    columns = {name: list(map(attrgetter(name), some)) for name in names}
+    return {name: values for name, values in columns.items() if any(value is not None for value in values)}
 
 
 def _within(seq: int, ranges: Sequence[tuple[int, int]]) -> bool:

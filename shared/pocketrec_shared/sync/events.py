@@ -27,6 +27,8 @@ _DAY_S = 86_400
 _ACTIONS = {action.name.lower(): action for action in Action}
 
 Json = dict[str, Any]
+#: Names and values, each name once. Unlike a dict it can be a key, so work is done once for each different context.
+Context = tuple[tuple[str, str], ...]
 
 
 @dataclass(slots=True)
@@ -43,7 +45,7 @@ class FeedbackEvent(Event):
     rating: float | None
     lat: float | None
     lon: float | None
-    context: dict[str, str]
+    context: Context
 
 
 @dataclass(slots=True)
@@ -118,11 +120,11 @@ def parse_event(raw: Json) -> Event:
 
 
 def _parse_feedback(raw: Json, seq: int, time_s: int) -> FeedbackEvent:
-    action = _ACTIONS.get(text(raw.get("action"), "action", MAX_NAME_CHARS))
-    if action is None:
+    name = raw.get("action")
+    if not isinstance(name, str) or (action := _ACTIONS.get(name)) is None:
         raise ProtocolError(f"the action must be one of {', '.join(_ACTIONS)}")
     rating, lat, lon = _number(raw, "rating", MAX_RATING), _number(raw, "lat", 90), _number(raw, "lon", 180)
-    if rating is None and action == Action.RATE:
+    if rating is None and name == "rate":
         raise ProtocolError("the action rate needs a rating")
     if (lat is None) != (lon is None):
         raise ProtocolError("a position needs both lat and lon")
@@ -130,7 +132,7 @@ def _parse_feedback(raw: Json, seq: int, time_s: int) -> FeedbackEvent:
     if not isinstance(stated, dict) or len(stated) > MAX_CONTEXT_NAMES:
         raise ProtocolError(f"a context is up to {MAX_CONTEXT_NAMES} names with their values")
     try:
-        context = dict(_context_pairs(*stated.items()))
+        context = _context(*stated.items())
     except TypeError as error:  # The cache takes no list or object.
         raise ProtocolError("a context value must be text") from error
     item = text(raw.get("item"), "the item", MAX_ITEM_CHARS).strip()
@@ -138,12 +140,13 @@ def _parse_feedback(raw: Json, seq: int, time_s: int) -> FeedbackEvent:
 
 
 @lru_cache(maxsize=256)
-def _context_pairs(*stated: tuple[object, object]) -> list[tuple[str, str]]:
+def _context(*stated: tuple[object, object]) -> Context:
     """Events that follow each other mostly have the same context."""
-    return [
-        (normal(text(name, "a context name", MAX_NAME_CHARS)), normal(text(value, "a context value", MAX_VALUE_CHARS)))
+    values = {
+        normal(text(name, "a context name", MAX_NAME_CHARS)): normal(text(value, "a context value", MAX_VALUE_CHARS))
         for name, value in stated
-    ]
+    }
+    return tuple(values.items())
 
 
 def whole(raw: Json, name: str, lowest: int, highest: int) -> int:
