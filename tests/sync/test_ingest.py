@@ -111,5 +111,7 @@ def test_a_late_arriving_start_of_sharing_does_not_overrule_a_later_stop(rig):
     rig.send(phone, [sharing(1, False, NOW - 10)])
     rig.send(laptop, [sharing(1, True, NOW - 20)])
     assert rig.column(shares) == [0]
-    rig.send(laptop, [sharing(2, True, NOW)])
+    rig.send(laptop, [sharing(2, False, NOW - 19), sharing(3, True, NOW - 18)])
+    assert rig.column(shares) == [0]
+    rig.send(laptop, [sharing(4, True, NOW)])
     assert rig.column(shares) == [1]

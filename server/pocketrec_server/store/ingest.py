@@ -190,10 +190,13 @@ def _add_samples(connection: Connection, device: Device, sensed: Sequence[Sample
 def _set_sharing(connection: Connection, device: Device, choice: SharingEvent, now_s: int) -> None:
     """A stop always holds. A start holds unless something was said later, as on another device that synced first."""
     update = users.update().where(users.c.id == device.user_id)
+    is_latest = or_(users.c.shares_s.is_(None), users.c.shares_s <= choice.time_s)
     if choice.on:
-        update = update.where(or_(users.c.shares_s.is_(None), users.c.shares_s <= choice.time_s))
+        update = update.where(is_latest)
     else:
         take_back_consent(connection, device.user_id)
+        # A later stop keeps its time, or a start from between the two would overrule it.
+        update = update.where(or_(is_latest, users.c.shares.is_not(False)))
     connection.execute(update.values(shares=choice.on, shares_s=min(choice.time_s, now_s)))
 
 
