@@ -158,6 +158,13 @@ def test_items_keep_the_fields_that_a_request_leaves_out(api):
     assert api("GET /items?item=i0")["items"][0]["closures"] == []
 
 
+def test_emptying_half_of_a_position_empties_all_of_it(api):
+    api("POST /items", items=[{"item": "van", "lat": 60.2, "lon": 24.9}])
+    api("POST /items", items=[{"item": "van", "lon": None}])
+    [van] = api("GET /items?item=van")["items"]
+    assert (van["lat"], van["lon"]) == (None, None)
+
+
 def test_a_fleet_is_run_from_the_api(api):
     assert api("PATCH /devices/d1", group="lobby", at=HERE)["lat"] == HERE[0]
     assert api("GET /devices?group=lobby")["total"] == 1

@@ -77,6 +77,8 @@ def read_items(source: Source, options: ReadOptions) -> Rows:
     unknown = table["timezone"].is_not_null() & columns["timezone"].is_null()
     table.refuse(unknown, "timezone", "is not the name of a time zone, such as Europe/Helsinki")
     given = set(table.frame.columns)
+    if given & {"lat", "lon"}:  # Emptying one alone would leave half a position.
+        given |= {"lat", "lon"}
     if options.timezone:
         if (zone := iana_name(options.timezone)) is None:
             raise TableError(f"--timezone {options.timezone} is not the name of a time zone, such as Europe/Helsinki")
