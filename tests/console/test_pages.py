@@ -113,6 +113,13 @@ def test_an_item_is_edited_found_hidden_and_closed(admin):
     assert admin.server.rows("SELECT * FROM closures") == []
 
 
+def test_a_position_beside_the_prime_meridian_is_saved_as_the_form_shows_it(admin):
+    admin.post("/catalogue/new", name="observatory", at="51.4779, -0.00002")
+    shown = re.search(r'value="(51\.4779[^"]*)"', admin.get("/catalogue/0").text)[1]
+    admin.post("/catalogue/0", title="Observatory", at=shown)
+    assert admin.server.rows("SELECT title, lon FROM items") == [("Observatory", -0.00002)]
+
+
 def test_the_cube_counts_and_slices_by_local_time(admin):
     rows = ["ann,a,2026-03-02T23:30:00-05:00,rain,60.1,24.9"] * 3 + ["bob,a,2026-03-03T08:00:00+02:00,sun,,"] * 2
     admin.server.load("events", "user,item,time,weather,lat,lon\n" + "\n".join(rows))

@@ -17,6 +17,8 @@ from pocketrec_shared.errors import PocketRecError
 Found = TypeVar("Found")
 PAGE_ROWS = 50
 _MAX_PAGE = 10**6
+#: A form shows a stored value below 0.0001 with an exponent.
+_DEGREES = r"(-?\d+(?:\.\d+)?(?:e-\d+)?)"
 
 
 class FormError(PocketRecError):
@@ -56,7 +58,7 @@ def number(name: str, label: str, low: float, high: float) -> float | None:
 def position(name: str) -> tuple[float, float] | None:
     if not field(name):
         return None
-    both = re.fullmatch(r"(-?\d+(?:\.\d+)?)(?:\s*[,;]\s*|\s+)(-?\d+(?:\.\d+)?)", field(name))
+    both = re.fullmatch(rf"{_DEGREES}(?:\s*[,;]\s*|\s+){_DEGREES}", field(name))
     if not both or abs(float(both[1])) > 90 or abs(float(both[2])) > 180:
         raise FormError("a position is a latitude and a longitude in degrees, such as 60.17, 24.94")
     return float(both[1]), float(both[2])
