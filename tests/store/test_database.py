@@ -1,4 +1,5 @@
 import os
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,7 +9,7 @@ from alembic.migration import MigrationContext
 from pocketrec_server.importing.importer import import_table
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_server.settings import Settings, load_settings
-from pocketrec_server.store import releases, schema
+from pocketrec_server.store import erasure, releases, schema
 from pocketrec_server.store.database import SCHEMA_VERSION, Store, StoreError, migrate
 from pocketrec_server.store.names import ensure_items, ensure_users, user_id
 from pocketrec_shared.release.part import digest
@@ -60,6 +61,18 @@ def test_a_newer_or_damaged_database_is_refused(store, tmp_path):
     (tmp_path / "pocketrec.db").write_text("not a database" * 100)
     with pytest.raises(StoreError, match="not a database"):
         Store(Settings(tmp_path))
+
+
+@pytest.mark.own_engines
+def test_a_person_is_erased_who_has_named_more_items_than_a_statement_takes_values(store):
+    with store.write() as connection:
+        ann, bob = ensure_users(connection, ["ann", "bob"]).values()
+        named = ensure_items(connection, [f"app {number}" for number in range(100)], withheld=True).values()
+        chosen = [{"user_id": ann, "item_id": item} for item in named] + [{"user_id": bob, "item_id": 7}]
+        connection.execute(schema.events.insert(), chosen)
+        connection.connection.driver_connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 50)
+        erasure.delete_person(connection, ann, 0)
+        assert connection.exec_driver_sql("SELECT name FROM items WHERE NOT hidden").all() == [("app 7",)]
 
 
 def test_a_reader_keeps_its_snapshot(store):

@@ -53,14 +53,14 @@ def note_withdrawal(connection: Connection) -> None:
 def _blank_private_items(connection: Connection, user_id: int) -> None:
     """An item that only this person's device has named, such as an app, tells of them. Its index has to stay."""
     own = select(events.c.item_id).where(events.c.user_id == user_id)
-    private = set(connection.scalars(select(items.c.id).where(items.c.withheld, items.c.id.in_(own))))
-    if private:
-        others = select(events.c.item_id).where(
-            events.c.item_id.in_(private), events.c.user_id.is_distinct_from(user_id)
-        )
-        private -= set(connection.scalars(others.distinct()))
-        blank = literal(f"erased:{secrets.token_hex(4)}:") + cast(items.c.id, Text)
-        emptied = {column.name: None for column in items.c if column.nullable}
-        blanking = update(items).values(name=blank, hidden=True, withheld=False, **emptied)
-        connection.execute(blanking.where(items.c.id.in_(private)))
-        facts.note_items_changed(connection)
+    named = items.c.withheld, items.c.id.in_(own)
+    if not connection.scalar(select(func.count()).where(*named)):  # Finding the others' items reads every event.
+        return
+    others = select(events.c.item_id).where(events.c.user_id.is_distinct_from(user_id))
+    blank = literal(f"erased:{secrets.token_hex(4)}:") + cast(items.c.id, Text)
+    emptied = {column.name: None for column in items.c if column.nullable}
+    blanking = update(items).values(name=blank, hidden=True, withheld=False, **emptied)
+    # PostgreSQL is slow at NOT IN over many rows.
+    private = select(items.c.id).where(*named).correlate(None).except_(others)
+    connection.execute(blanking.where(items.c.id.in_(private)))
+    facts.note_items_changed(connection)
