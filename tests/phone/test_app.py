@@ -213,8 +213,21 @@ def test_a_new_release_counts_feedback_once_and_an_undo_reaches_it(phone, town_s
     phone.sync()
     assert "damaged" in page.evaluate("backend.status()")["sync"]["problem"]
     assert page.evaluate(history, "p333") == ["fresh"]
-    page.evaluate("fetch = real; 0")
+
+    # A release that is replaced between its manifest and its parts is asked for again in the same round.
+    page.evaluate(
+        """() => {
+            fetch = async (url, how) => {
+                if (!url.endsWith("release")) return real(url, how);
+                fetch = real;
+                const manifest = await (await real(url, how)).json();
+                manifest.parts.profile.digest = "0".repeat(64);
+                return Response.json(manifest);
+            };
+        }"""
+    )
     phone.sync()
+    assert page.evaluate("fetch === real") and page.evaluate("backend.status()")["sync"]["problem"] is None
     assert page.evaluate(history, "p333") == ["trained"]
     newest = town_server.rows("SELECT digest FROM models ORDER BY id")[-1]
     assert town_server.rows("SELECT running_model FROM devices WHERE id = ?", phone.device) == [newest]
