@@ -7,13 +7,13 @@ Each figure is the NDCG@10 of a model that was trained anew. A FOLDER is as in b
 
 import argparse
 import functools
-import json
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
 from benchmarks.ranking import answers, ndcg, repeats
+from pocketrec_server.answering import moment_of
 from pocketrec_server.importing import layouts
 from pocketrec_server.importing.datasets import read_folder
 from pocketrec_server.importing.options import AS_IT_COMES
@@ -21,18 +21,14 @@ from pocketrec_server.importing.rows import read_queries
 from pocketrec_server.learning.export.arrays import eight_bit
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.training import TrainSettings, train
-from pocketrec_shared.ranking.query import Moment, Query
+from pocketrec_shared.ranking.query import Query
 from pocketrec_shared.ranking.ranker import Ranker
 
 
 def cases(folder):
     """The user, the moment and the chosen item of each query, by user."""
     rows = read_queries(folder / "queries.csv", layouts.QUERIES, AS_IT_COMES, lambda: None).frame.iter_rows(named=True)
-    found = []
-    for row, item in zip(rows, answers(folder), strict=True):
-        at = None if row["lat"] is None else (row["lat"], row["lon"])
-        moment = Moment(at, row["time_s"], row["utc_offset_s"] or 0, json.loads(row["context"] or "{}"))
-        found.append((row["user"], moment, item))
+    found = [(row["user"], moment_of(row), item) for row, item in zip(rows, answers(folder), strict=True)]
     return sorted(found, key=lambda case: case[0])
 
 

@@ -48,7 +48,7 @@ class Answerer:
             for person, places in self._people(block):
                 for row in (rows[place] for place in places):
                     try:
-                        answers[row["number"]] = ask(person, _moment(row))
+                        answers[row["number"]] = ask(person, moment_of(row))
                     except QueryError as error:
                         raise QueryError(f"query {row['number']}: {error}") from error
             yield from (answers[number] for number in sorted(answers))
@@ -59,7 +59,7 @@ class Answerer:
         moments, moment_of_row = _distinct(queries, "time_s", "utc_offset_s", "context")
         columns = [
             (asked_items(items["item"], self._ranker.catalogue), item_of_row),
-            (asked_moments(map(_moment, moments.iter_rows(named=True))), moment_of_row),
+            (asked_moments(map(moment_of, moments.iter_rows(named=True))), moment_of_row),
         ]
         ratings = np.empty(len(queries))
         for person, rows in self._people(queries):
@@ -76,7 +76,8 @@ class Answerer:
                 yield self._ranker.person(Part.from_shipped(profiles[user]) if user in profiles else None), places
 
 
-def _moment(row: dict[str, Any]) -> Moment:
+def moment_of(row: dict[str, Any]) -> Moment:
+    """Of a row of `rows.read_queries`."""
     at = None if row.get("lat") is None else (row["lat"], row["lon"])
     return Moment(at, row["time_s"], row["utc_offset_s"] or 0, json.loads(row["context"] or "{}"))
 

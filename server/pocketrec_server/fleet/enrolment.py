@@ -8,6 +8,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from pocketrec_server.fleet.authority import Authority
+from pocketrec_server.hashing import secret_hash
 from pocketrec_server.store import devices
 from pocketrec_server.store.database import Store, take_turn
 from pocketrec_server.store.devices import Device
@@ -23,7 +24,7 @@ def invite(
     secret = secrets.token_bytes(SECRET_BYTES)
     with store.write() as connection:
         user_id = None if user is None else ensure_users(connection, [user])[user]
-        devices.add_invite(connection, _hash(secret), user_id, name, until_s)
+        devices.add_invite(connection, secret_hash(secret), user_id, name, until_s)
     host, device_port, mqtt_port = address
     return Token(hashlib.sha256(authority.certificate_pem.encode()).digest(), secret, device_port, mqtt_port, host)
 
@@ -33,7 +34,7 @@ def enrol(store: Store, authority: Authority, secret: bytes, request_pem: str, n
     public_key = _public_key(request_pem)
     with store.write() as connection:
         take_turn(connection)
-        invitation = devices.find_invite(connection, _hash(secret))
+        invitation = devices.find_invite(connection, secret_hash(secret))
         if invitation is None:
             raise RefusedError("this server does not know that invitation")
         if invitation.device_id is not None:
@@ -56,7 +57,3 @@ def _public_key(request_pem: str) -> ec.EllipticCurvePublicKey:
     except (UnsupportedAlgorithm, ValueError, x509.InvalidVersion) as error:
         raise ProtocolError("the certificate request cannot be read") from error
     raise ProtocolError("the certificate request must be signed with its own P-256 key")
-
-
-def _hash(secret: bytes) -> str:
-    return hashlib.sha256(secret).hexdigest()

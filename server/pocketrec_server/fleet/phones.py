@@ -1,11 +1,11 @@
 """Inviting a phone with a short code, and knowing it by its token. Only hashes of both are stored."""
 
-import hashlib
 import re
 import secrets
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from pocketrec_server.hashing import secret_hash
 from pocketrec_server.store import devices, facts, phones
 from pocketrec_server.store.database import Connection, Store, take_turn
 from pocketrec_server.store.devices import Device
@@ -82,22 +82,18 @@ def join(store: Store, code: str, token: str, now_s: int) -> Device:
             return device
         if now_s > invitation.expires_s:
             raise RefusedError("That code has expired. Ask for a new one.")
-        if phones.is_taken(connection, _hash(token)):
+        if phones.is_taken(connection, secret_hash(token)):
             raise ProtocolError("each invitation needs a new token")
         device = devices.add_device(connection, invitation, secrets.token_hex(8), "", now_s)
-        phones.set_token(connection, device.id, _hash(token))
+        phones.set_token(connection, device.id, secret_hash(token))
         return device
 
 
 def phone_of(connection: Connection, token: str) -> Device | None:
     """None for a token that is revoked or unknown."""
-    return phones.token_holder(connection, _hash(token))
+    return phones.token_holder(connection, secret_hash(token))
 
 
 def _code_hash(code: str) -> str:
     # The prefix keeps a code from passing for an agent's secret, whose guesses are not limited.
-    return "phone:" + _hash(re.sub(r"[\W_]", "", code).upper().translate(_LOOKALIKES))
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+    return "phone:" + secret_hash(re.sub(r"[\W_]", "", code).upper().translate(_LOOKALIKES))

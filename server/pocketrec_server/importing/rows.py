@@ -12,7 +12,7 @@ from pocketrec_server.importing.layouts import CONTEXT_PREFIX, Layout
 from pocketrec_server.importing.options import ReadOptions
 from pocketrec_server.importing.tables import Source, Table, read_table
 from pocketrec_server.importing.times import moments
-from pocketrec_server.importing.zones import iana_name
+from pocketrec_server.timezones import iana_name
 from pocketrec_shared.context import APP_CLASSES
 
 #: The user of an event that has none, such as a tap on a kiosk.

@@ -1,10 +1,10 @@
 """Time zones, for whole columns. A zone is an IANA name, or a fixed offset in seconds written as text."""
 
 import re
-import zoneinfo
-from functools import cache
 
 import polars as pl
+
+from pocketrec_server.timezones import iana_name
 
 _OFFSET = re.compile(r"(?:z|utc|gmt)?\s*(?:([+-])([01]?\d)(?::?([0-5]\d))?)?", re.IGNORECASE)
 #: Positions are looked up on a grid of about 100 m.
@@ -17,11 +17,6 @@ def fixed_offset_s(name: str) -> int | None:
         return None
     sign, hours, minutes = found.groups("0")
     return (-1 if sign == "-" else 1) * (int(hours) * 3600 + int(minutes) * 60)
-
-
-def iana_name(name: str) -> str | None:
-    """The proper spelling of a zone's name, in whatever letter case it was typed."""
-    return _iana_names().get(name.lower().replace(" ", "_"))
 
 
 def zone_of(name: str) -> str | None:
@@ -68,8 +63,3 @@ def offsets_s(seconds: pl.Series, zones: pl.Series, *, on_the_wall: bool = False
 
 def _wall_offset(wall: pl.Expr, zone: str) -> pl.Expr:
     return wall.dt.epoch("s") - wall.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").dt.epoch("s")
-
-
-@cache
-def _iana_names() -> dict[str, str]:
-    return {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime", "Factory"}}

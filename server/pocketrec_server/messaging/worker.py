@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from pocketrec_server.messaging.ingest import Ingest
-from pocketrec_server.store.database import Store, StoreError
+from pocketrec_server.store.database import Store
 from pocketrec_server.store.devices import edited_since
 from pocketrec_server.store.releases import release_on_offer
 from pocketrec_shared.errors import PocketRecError
@@ -65,10 +65,8 @@ class Worker:
         device, channel = topics.sender(topic)
         try:
             answer = self._ingest.answer(device, channel, payload)
-        except Exception as error:  # With no answer the device keeps its events, and other devices are not held up.
-            logger.error(
-                "a message of %s was not stored: %s", device, error, exc_info=not isinstance(error, StoreError)
-            )
+        except Exception:  # With no answer the device keeps its events, and other devices are not held up.
+            logger.exception("a message of %s was not stored", device)
         else:
             connection.publish(topics.down(device), messages.encode(answer))
 

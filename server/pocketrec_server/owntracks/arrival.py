@@ -2,18 +2,18 @@
 
 import json
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from pocketrec_server.hashing import secret_hash
 from pocketrec_server.owntracks import memory
 from pocketrec_server.owntracks.messages import Report, read_regions, read_report
-from pocketrec_server.owntracks.setup import password_hash
 from pocketrec_server.owntracks.tracker import Tracker
 from pocketrec_server.store import devices, trackers
 from pocketrec_server.store.database import Connection, Store
 from pocketrec_server.store.devices import Device
 from pocketrec_server.store.ingest import received_up_to, store_batch
+from pocketrec_server.timezones import zone_at
 from pocketrec_shared.actions import Action
 from pocketrec_shared.sync.errors import RefusedError
 from pocketrec_shared.sync.events import Event, FeedbackEvent, SampleEvent, to_json
@@ -47,9 +47,7 @@ def receive(store: Store, device_id: str, password: str, body: bytes, now_s: int
 
 def _require_device(connection: Connection, device_id: str, password: str) -> Device:
     known = (
-        device_id.isascii()
-        and device_id.isalnum()
-        and trackers.is_known(connection, device_id, password_hash(password))
+        device_id.isascii() and device_id.isalnum() and trackers.is_known(connection, device_id, secret_hash(password))
     )
     if not known or (device := devices.active_device(connection, device_id)) is None:
         raise RefusedError("the user name or the password is wrong, or this device was revoked")
@@ -89,8 +87,5 @@ def _visited_item(connection: Connection, tracker: Tracker) -> str | None:
 
 def _utc_offset_s(device: Device, report: Report) -> int:
     """The app tells no time zone, so it is the one that the operator set, or else that of the position."""
-    from tzfpy import get_tz  # It loads the world's borders.
-
-    lat, lon = report.fix.at
-    offset = datetime.fromtimestamp(report.time_s, ZoneInfo(device.timezone or get_tz(lon, lat) or "UTC")).utcoffset()
+    offset = datetime.fromtimestamp(report.time_s, zone_at(report.fix.at, device.timezone)).utcoffset()
     return int(offset.total_seconds()) if offset else 0

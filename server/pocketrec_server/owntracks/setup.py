@@ -1,13 +1,13 @@
 """Making an OwnTracks device, and the link that configures the app for it."""
 
 import base64
-import hashlib
 import json
 import secrets
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from pocketrec_server.fleet.phones import AddressError, app_url
+from pocketrec_server.hashing import secret_hash
 from pocketrec_server.store import trackers
 from pocketrec_server.store.database import Store
 from pocketrec_server.store.names import ensure_users
@@ -52,10 +52,5 @@ def add_tracker(store: Store, user: str, name: str | None, now_s: int, *, visits
             raise AddressError("OwnTracks needs the public https:// address of this server: set it first")
         setup = Setup(secrets.token_hex(8), f"{url}owntracks", secrets.token_hex(16))
         user_id = ensure_users(connection, [user])[user]
-        trackers.add(connection, setup.device, user_id, name, password_hash(setup.password), visits, now_s)
+        trackers.add(connection, setup.device, user_id, name, secret_hash(setup.password), visits, now_s)
     return setup
-
-
-def password_hash(password: str) -> str:
-    """The password is 128 random bits, so a quick hash will do."""
-    return hashlib.sha256(password.encode(errors="replace")).hexdigest()

@@ -7,6 +7,8 @@ from sqlalchemy import Table
 
 from pocketrec_server.store.database import Connection
 
+#: To look for more values than this, reading the whole table is quicker than naming each.
+FEW_VALUES = 10_000
 _ROWS_PER_INSERT = 100
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
-from zoneinfo import available_timezones
 
 from sqlalchemy import ColumnElement, bindparam, select
 
@@ -11,6 +10,7 @@ from pocketrec_server.store.database import Connection
 from pocketrec_server.store.ledger import Kind, subjects
 from pocketrec_server.store.releases import note_offer_changed, trial_release
 from pocketrec_server.store.schema import devices, invites, users
+from pocketrec_server.timezones import iana_name
 from pocketrec_shared.errors import PocketRecError
 from pocketrec_shared.position import LatLon, is_position
 from pocketrec_shared.sync.events import MAX_VALUE_CHARS, text
@@ -146,7 +146,7 @@ def edit_device(connection: Connection, device_id: str, now_s: int, **changes: U
             stated = str(changes.get(name) or "").strip()
             values[name] = text(stated, f"a device's {name}", MAX_VALUE_CHARS) if stated else None
     if zone := values.get("timezone"):
-        values["timezone"] = next((known for known in available_timezones() if known.lower() == zone.lower()), None)
+        values["timezone"] = iana_name(zone)
         if values["timezone"] is None:
             raise DeviceError(f"there is no time zone {zone!r}: give a name such as Europe/Helsinki")
     if "at" in changes:

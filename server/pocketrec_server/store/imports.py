@@ -7,6 +7,7 @@ import polars as pl
 from sqlalchemy import ColumnElement, Table, bindparam, false, select, true, update
 
 from pocketrec_server.store import schema
+from pocketrec_server.store.bulk import FEW_VALUES
 from pocketrec_server.store.database import Connection, create_index, take_turn
 from pocketrec_server.store.events import count_arrivals, last_event_id
 from pocketrec_server.store.facts import note_items_changed
@@ -15,8 +16,6 @@ from pocketrec_server.store.names import ensure_items, ensure_users, next_item_i
 
 #: Two events are the same when these are. The UTC offset is left out: it only tells how the time was written.
 _IDENTITY = ("user_id", "item_id", "action", "rating", "count", "time_s", "lat", "lon", "context")
-#: For more values, reading the whole table is quicker than naming each.
-_FEW_VALUES = 10_000
 
 
 def add_events(connection: Connection, rows: pl.DataFrame, now_s: int) -> tuple[int, int]:
@@ -96,7 +95,7 @@ def _merge(connection: Connection, table: Table, rows: pl.DataFrame) -> tuple[in
 
 def _narrowed(column: ColumnElement[Any], values: pl.Series) -> ColumnElement[bool]:
     """Selects at least the rows that have one of these values, null included."""
-    if len(distinct := values.drop_nulls().unique()) > _FEW_VALUES:
+    if len(distinct := values.drop_nulls().unique()) > FEW_VALUES:
         return true()
     named = column.in_(distinct.to_list())
     return named | column.is_(None) if values.has_nulls() else named

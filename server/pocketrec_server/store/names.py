@@ -5,11 +5,8 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Table, func, select
 
 from pocketrec_server.store import schema
-from pocketrec_server.store.bulk import insert_columns, placeholders
+from pocketrec_server.store.bulk import FEW_VALUES, insert_columns, placeholders
 from pocketrec_server.store.database import Connection, take_turn
-
-#: For more, reading the whole table is quicker than naming each.
-_FEW_NAMES = 5000
 
 
 def user_id(connection: Connection, name: str) -> int | None:
@@ -52,7 +49,7 @@ def next_item_index(connection: Connection) -> int:
 
 def _known(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, int]:
     query = f"SELECT name, id FROM {table.name}"
-    if len(names) > _FEW_NAMES:
+    if len(names) > FEW_VALUES:
         everything = _pairs(connection, query, ())
         return {name: everything[name] for name in names if name in everything}
     return _pairs(connection, f"{query} WHERE name IN {placeholders(connection, len(names))}", names) if names else {}

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from pocketrec_server.api_tokens import recognise
 from pocketrec_server.store import tokens
 from pocketrec_server.store.actions import log_action
-from pocketrec_server.store.database import Connection, Store, take_turn
+from pocketrec_server.store.database import Connection, Store
 from pocketrec_server.web.api import data, devices, jobs, lists, releases
 from pocketrec_server.web.api.endpoints import Call, Endpoint, Shape
 from pocketrec_server.web.api.metrics import metrics
@@ -106,12 +106,10 @@ def _parsed(endpoint: Endpoint) -> Shape:
 
 
 def _earlier_answer(connection: Connection, key: str) -> Any:
-    take_turn(connection)
-    request_hash, body = tokens.earlier_reply(connection, g.token.name, text(key, KEY_HEADER, MAX_VALUE_CHARS)) or (
-        "",
-        None,
-    )
-    if request_hash and request_hash != _request_hash():
+    if (earlier := tokens.earlier_reply(connection, g.token.name, text(key, KEY_HEADER, MAX_VALUE_CHARS))) is None:
+        return None
+    request_hash, body = earlier
+    if request_hash != _request_hash():
         abort(HTTPStatus.UNPROCESSABLE_ENTITY, f"this {KEY_HEADER} was used for another request")
     return body
 

@@ -1,6 +1,5 @@
 """Logging in and out, and the check that every request passes first."""
 
-import hashlib
 import hmac
 import secrets
 from collections.abc import Callable
@@ -41,10 +40,6 @@ def for_readers(view: View) -> View:
 def takes_a_file(view: View) -> View:
     _upload_views.add(view)
     return view
-
-
-def fingerprint(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 @blueprint.app_template_global()

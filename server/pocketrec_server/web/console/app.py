@@ -10,6 +10,7 @@ from flask import Blueprint, Flask, Response, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import BadRequest, HTTPException, RequestEntityTooLarge, ServiceUnavailable
 
+from pocketrec_server.hashing import secret_hash
 from pocketrec_server.settings import Settings
 from pocketrec_server.store import facts
 from pocketrec_server.store.database import Store, StoreError, take_turn
@@ -43,7 +44,7 @@ def create_app(settings: Settings, store: Store, clock: Callable[[], float] = ti
     app.config.update(
         SECRET_KEY=key,
         # Browsers share cookies between the ports of a host, so each install has a name of its own.
-        SESSION_COOKIE_NAME=f"pocketrec-{access.fingerprint(key)[:8]}",
+        SESSION_COOKIE_NAME=f"pocketrec-{secret_hash(key)[:8]}",
         SESSION_COOKIE_SAMESITE="Lax",
         PERMANENT_SESSION_LIFETIME=timedelta(days=7),
         MAX_CONTENT_LENGTH=480 * 1024,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from pocketrec_server.store.catalogue import landmarks
 from pocketrec_server.store.database import Connection
@@ -35,11 +34,3 @@ def map_view(
 ) -> dict[str, Any]:
     """`pick` is the id of a field that a click fills with the position. The catalogue's places are the background."""
     return {"marks": marks, "cells": cells, "pick": pick, "landmarks": landmarks(connection, _LANDMARKS)}
-
-
-def zone_at(at: tuple[float, float] | None, stated: str | None = None) -> ZoneInfo:
-    if stated or at is None:
-        return ZoneInfo(stated or "UTC")
-    from tzfpy import get_tz  # It loads the world's borders.
-
-    return ZoneInfo(get_tz(at[1], at[0]) or "UTC")

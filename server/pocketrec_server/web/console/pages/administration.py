@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from pocketrec_server.accounts import ADMIN, AccountError, add_account, new_password
 from pocketrec_server.api_tokens import create_token
 from pocketrec_server.rights.backup import write_backup
-from pocketrec_server.rights.retention import retention_days, set_retention_days
+from pocketrec_server.rights.retention import MAX_DAYS, retention_days, set_retention_days
 from pocketrec_server.store import accounts, actions, tokens
 from pocketrec_server.web.console.access import for_readers
 from pocketrec_server.web.console.forms import done, field, found, number, paged, record
@@ -85,7 +85,7 @@ def remove_token() -> ResponseReturnValue:
 
 @blueprint.post("/retention")
 def retention() -> ResponseReturnValue:
-    days = int(number("days", "the number of days", 1, 3650) or abort(400))
+    days = int(number("days", "the number of days", 1, MAX_DAYS) or abort(400))
     set_retention_days(services().store, days)
     return done(f"Set raw context to expire after {days} days")
 

@@ -10,8 +10,9 @@ from flask.typing import ResponseReturnValue
 from pocketrec_server.jobs.staleness import catalogue_is_stale
 from pocketrec_server.store import catalogue
 from pocketrec_server.store.items import Flag, set_flag
+from pocketrec_server.timezones import zone_at
 from pocketrec_server.web.console.forms import FormError, done, field, found, number, paged, position
-from pocketrec_server.web.console.maps import map_view, zone_at
+from pocketrec_server.web.console.maps import map_view
 from pocketrec_server.web.console.services import services
 from pocketrec_shared.context import APP_CLASSES
 from pocketrec_shared.errors import PocketRecError

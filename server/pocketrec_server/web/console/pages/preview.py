@@ -13,8 +13,9 @@ from pocketrec_server.store.devices import Device, find_device
 from pocketrec_server.store.names import user_id
 from pocketrec_server.store.readings import device_marks
 from pocketrec_server.store.releases import Release, current_release, kept_releases
+from pocketrec_server.timezones import zone_at
 from pocketrec_server.web.console.forms import FormError, field, number, position
-from pocketrec_server.web.console.maps import Mark, map_view, zone_at
+from pocketrec_server.web.console.maps import Mark, map_view
 from pocketrec_server.web.console.services import services
 from pocketrec_server.web.console.skyline import AGAINST, skyline_plot
 from pocketrec_shared.errors import PocketRecError, ReleaseError
