@@ -6,7 +6,7 @@ import pytest
 from pocketrec_server.learning.blend import votes
 from pocketrec_server.learning.blend.holdout import Holdout
 from pocketrec_server.learning.crowd import Crowd
-from tests.support.world import DAY_S, MONDAY_S, World, dataset, event
+from tests.support.world import DAY_S, MONDAY_S, World, dataset, event, spot
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,18 @@ def test_where_items_repeat_each_moment_is_asked_for(shelves, world):
     assert [len(case.chosen) for case in holdout.cases(Impersonal(), world.ranker, holdout.choices, True)] == [1] * len(
         holdout.choices
     )
+
+
+def test_only_training_asks_without_the_position(world):
+    visits = [event(f"u{row % 12}", f"film{row % 7}", time_s=MONDAY_S + row * 60, at=spot(0)) for row in range(2000)]
+    holdout = Holdout(dataset(visits), True, 0)
+
+    def unplaced(varied):
+        cases = holdout.cases(Impersonal(), world.ranker, holdout.choices, varied)
+        return np.mean([case.query.moment.at is None for case in cases])
+
+    assert unplaced(False) == 0
+    assert 0.04 < unplaced(True) < 0.2
 
 
 def test_a_few_held_out_choices_give_no_figure(world):

@@ -7,7 +7,7 @@ import pytest
 
 from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.factors import FactorSettings, fit_taste
-from pocketrec_server.learning.blend.fitting import Choices, _Descent, fit_network
+from pocketrec_server.learning.blend.fitting import Choices, _Descent, fit_linear, fit_network, fit_rough
 from pocketrec_server.learning.blend.network import PRIOR, Network
 from pocketrec_server.learning.blend.signals import NAMES
 from pocketrec_server.learning.crowd import Crowd
@@ -189,6 +189,14 @@ def test_the_network_in_the_graph_learns_what_no_linear_blend_can():
     parts = parts_of(network, probes)
     assert parts[1].sum() - parts[0].sum() > 3
     assert not parts[2].any(), "a signal without data adds nothing"
+
+
+def test_a_habit_keeps_nothing_off_the_shortlist():
+    signals, last = np.zeros((200, 2, len(NAMES)), np.float32), NAMES.index("last_events")
+    signals[:, 1, last] = 1
+    choices = Choices(signals, np.zeros((200, 2), np.float32))
+    assert fit_linear(choices, np.ones(len(NAMES), bool))[last] < -1
+    assert fit_rough(choices)[last] == 0
 
 
 def test_the_networks_slopes_agree_with_finite_differences():

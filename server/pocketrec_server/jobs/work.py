@@ -1,6 +1,9 @@
 """Doing a job, and keeping its record."""
 
+import gc
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pocketrec_server.jobs.turns import INTERRUPTED
 from pocketrec_server.learning.progress import Progress
@@ -38,9 +41,21 @@ def _work(store: Store, job: jobs.Job, progress: Progress) -> str:
         from pocketrec_server.jobs.evaluating import evaluate_and_keep
 
         return evaluate_and_keep(store, job, progress)
-    from pocketrec_server.jobs.training import train_and_publish
+    with _uncollected():
+        from pocketrec_server.jobs.training import train_and_publish
 
     return train_and_publish(store, job, time.time, progress)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Imports stay for good, so the garbage collector need search them neither now nor later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _recording(store: Store, job_id: int, progress: Progress) -> Progress:

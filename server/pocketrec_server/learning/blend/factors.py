@@ -88,7 +88,7 @@ def _fit_context(crowd: Crowd, users: Array, items: Array, seed: int) -> tuple[A
         edges[who + 1] + rng.integers(2**31, size=(_RIVALS // 2, len(steps)), dtype=np.int32) % np.diff(edges)[who + 1]
     )
     anyone = rng.integers(len(usable), size=own.shape, dtype=np.int32)
-    options, odds = item[np.column_stack([steps, *own, *anyone])], np.empty((2, 1 + _RIVALS), np.float32)
+    options, odds = item[np.column_stack([steps, *own, *anyone])], np.empty(1 + _RIVALS, np.float32)
     free = padded(np.arange(vectors.shape[1])[None] >= TASTE_FACTORS)
     _descend(who % len(people), rows, options, people, vectors, modes, shifts, free, odds, width_of(vectors))
 
@@ -113,25 +113,23 @@ def _descend(
     modes: Array,
     shifts: Array,
     free: Array,
-    scratch: Array,
+    odds: Array,
     width: Width,
 ) -> None:
     """Stochastic gradient descent on M, A and R. The chosen item is each step's first option.
 
     `free` is one row, with 1 for each factor of `vectors` that may move.
     """
-    odds, base, taste_weight, zero = scratch[0], scratch[1], np.float32(0), spread(np.float32(0), width)
+    taste_weight, zero = np.float32(0), spread(np.float32(0), width)
     for step in range(len(user)):
         rate = np.float32(0.05 * (1 - step / len(user)))
         person, query, slope = load(people, user[step], width), zero, zero
         for name in range(rows.shape[1]):
             if rows[step, name] != MISSING:
                 query += person * load(modes, rows[step, name], width) + load(shifts, rows[step, name], width)
-        highest, summed = np.float32(-1e30), np.float32(0)
+        whole, highest, summed = query + taste_weight * person, np.float32(-1e30), np.float32(0)
         for option in range(len(odds)):
-            vector = load(vectors, options[step, option], width)
-            base[option] = total(person * vector)
-            odds[option] = total(query * vector) + taste_weight * base[option]
+            odds[option] = total(whole * load(vectors, options[step, option], width))
             highest = odds[option] if odds[option] > highest else highest
         for option in range(len(odds)):
             odds[option] = math.exp(odds[option] - highest)
@@ -139,10 +137,10 @@ def _descend(
         for option in range(len(odds)):
             vector = load(vectors, options[step, option], width)
             push = rate * (np.float32(option == 0) - odds[option] / summed)
-            taste_weight += np.float32(0.02) * push * base[option]
             slope += push * vector
             change = 2 * push * query - 0.002 * rate * vector
             store(vectors, options[step, option], vector + load(free, 0, width) * change)
+        taste_weight += np.float32(0.02) * total(person * slope)
         for name in range(rows.shape[1]):
             row = rows[step, name]
             if row != MISSING:

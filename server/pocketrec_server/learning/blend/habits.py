@@ -7,12 +7,15 @@ from pocketrec_server.learning.dataset import MISSING, Array
 
 _PRIOR_WEIGHT = 0.7
 _PRIOR_EVENTS = 30
+#: An item's events are of many kinds of moment, and only a few are like this one. So those few must count for far more
+#: than the odds over all pairs say.
+_SHARPNESS = 3.5
 #: Past this many events, a sample of the people stands for all.
 _ENOUGH_EVENTS = 500_000
 
 
 def context_weights(crowd: Crowd) -> dict[str, float]:
-    """A log odds ratio: how much oftener two of a person's events agree in a name when they are of the same item.
+    """From a log odds ratio: how much oftener two of a person's events agree in a name when they are of one item.
 
     Only names with a value that enough people share are listed. The empty name stands for all others.
     """
@@ -30,7 +33,7 @@ def context_weights(crowd: Crowd) -> dict[str, float]:
             repeats = ~np.isnan(by_item)
             odds = [(share[repeats].sum() + 1) / ((1 - share[repeats]).sum() + 1) for share in (by_item, by_person)]
             trust = repeats.sum() / (repeats.sum() + _PRIOR_EVENTS)
-            weight = trust * np.clip(np.log(odds[0] / odds[1]), 0, 4) + (1 - trust) * _PRIOR_WEIGHT
+            weight = trust * np.clip(_SHARPNESS * np.log(odds[0] / odds[1]), 0, 4) + (1 - trust) * _PRIOR_WEIGHT
             weights[name] = round(float(weight), 3)
     return weights
 

@@ -1,5 +1,6 @@
 """Holds choices back from a fit, and asks for them again as a device would."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from pocketrec_server.learning.blend.tagging import with_tags_as_views
 from pocketrec_server.learning.dataset import MISSING, NO_TIME, Array, Dataset, Events, Tags, pair_keys
 from pocketrec_server.learning.export.history import Histories, event_weights, rating_scale
+from pocketrec_server.learning.export.hours import DAY_S
 from pocketrec_server.learning.export.release import Release
 from pocketrec_server.learning.models.feedback import among
 from pocketrec_shared.actions import Action
@@ -24,7 +26,6 @@ _NEWCOMER_SHARE = 0.08
 _NEWCOMER_EVENTS = (0, 0, 1, 1, 2, 3, 5, 10, 20)
 #: These shares of everybody's requests, and of newcomers', are made without their position, as by a device with no fix.
 _UNPLACED_SHARE, _UNPLACED_NEWCOMER_SHARE = 0.08, 0.35
-_SITTING_S = 3600
 _RUN_EVENTS = 8
 
 
@@ -121,12 +122,12 @@ def _situations(events: Events) -> Array:
 def _sittings(events: Events) -> tuple[Array, Array]:
     """For each event, the rows that open its sitting and its run.
 
-    A sitting is what somebody did within an hour in one place and context, such as rating a shelf of films. One list
-    would have served for all of it. A run is a few events in a row of one sitting.
+    A sitting is what somebody did on one day in one place and context, such as rating a shelf of films one evening.
+    One list would have served for all of it. A run is a few events in a row of one sitting.
     """
     order = np.lexsort((events.time_s, events.user)).astype(np.int32)
     opens = np.zeros(len(order), bool)
-    columns: list[Array] = [events.user, events.time_s // _SITTING_S, events.lat, events.lon, *events.context.T]
+    columns: list[Array] = [events.user, events.time_s // DAY_S, events.lat, events.lon, *events.context.T]
     for column in columns:
         opens[1:] |= np.diff(np.nan_to_num(column[order])) != 0
     place: Array = np.arange(len(order), dtype=np.int32)
@@ -155,5 +156,6 @@ def _tags_without(dataset: Dataset, held: Array) -> Tags:
 
 def _grouped(rows: Array, keys: Array) -> Iterator[tuple[int, Array]]:
     order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return zip(distinct.tolist(), np.split(rows[order], starts[1:]), strict=False)
+    rows, end = rows[order], 0
+    for key, count in Counter(keys[order].tolist()).items():
+        yield key, rows[end : (end := end + count)]

@@ -1,22 +1,19 @@
 """Chooses the default model's settings and weights on held-out choices, with the signals read from its own graphs."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from pocketrec_server.learning.blend.factors import FactorSettings, fit_taste
 from pocketrec_server.learning.blend.fitting import Choices, fit_network, fit_rough
-from pocketrec_server.learning.blend.holdout import Case, Holdout
-from pocketrec_server.learning.blend.observing import observe, signals_graph
+from pocketrec_server.learning.blend.holdout import Holdout
+from pocketrec_server.learning.blend.observing import ndcg, observe, signals_graph
 from pocketrec_server.learning.blend.scorer import Blend, Weights
 from pocketrec_server.learning.crowd import Crowd
 from pocketrec_server.learning.dataset import MISSING, Array, Dataset
-from pocketrec_server.learning.export import lists
-from pocketrec_server.learning.export.builder import Builder
 from pocketrec_server.learning.export.catalogue import build_catalogue
 from pocketrec_server.learning.export.release import Release, Repeats
-from pocketrec_server.learning.export.value import Value
 from pocketrec_server.learning.progress import Progress, within
 from pocketrec_shared.ranking.ranker import Ranker
 from pocketrec_shared.release.part import Part
@@ -26,6 +23,7 @@ _ENOUGH = 30
 #: A figure from fewer choices than this would be noise.
 _ENOUGH_TO_CHECK = 20
 _MOST_CHOICES = 20_000
+#: The rough score is fitted to a tenth of the choices, or to this many.
 _ROUGH_CHOICES = 1000
 _CHECKED_CHOICES = 1000
 _SCORES_AT_ONCE = 4_000_000
@@ -52,26 +50,26 @@ def learn_weights(
     progress("fitting on all but the held-out choices", 0.1)
     blend = Blend.fit(crowd, weights, seed, dataset.events.user[asked])
 
-    def trial(formula: Callable[[Builder, Blend], dict[str, Value]]) -> tuple[Release, Ranker]:
-        """A release of the weights so far, with one graph."""
-        scorer = replace(blend, weights=weights)
-        release = Release(crowd, catalogue, scorer, repeats, graphs={"trial": lambda g: formula(g, scorer)})
-        return release, Ranker(release.model, catalogue)
+    def trial(scorer: Blend) -> tuple[Release, Ranker]:
+        """A release whose one graph gives the signals."""
+        release = Release(crowd, catalogue, scorer, repeats, graphs={"trial": lambda g: signals_graph(g, scorer)})
+        return release, Ranker(release.model, catalogue, varied_shapes=True)
 
     def observed(rows: Array, shortlisted: bool, start: float, end: float) -> Choices:
-        release, ranker = trial(signals_graph)
         cases = holdout.cases(release, ranker, rows, varied=True)
         return observe(ranker, cases, len(rows), shortlisted, rng, within(progress, start, end))
 
-    weights = replace(weights, rough=fit_rough(observed(choices[:_ROUGH_CHOICES], False, 0.15, 0.2)))
+    release, ranker = trial(blend)
+    for_rough = choices[: max(_ROUGH_CHOICES, len(choices) // 10)]
+    weights = replace(weights, rough=fit_rough(observed(for_rough, False, 0.15, 0.2)))
+    release, ranker = trial(replace(blend, weights=weights))
     seen = observed(choices, True, 0.2, 0.8)
     progress("learning the criteria's weights", 0.8)
     weights = replace(weights, network=fit_network(seen, seed))
     quality = None
     if len(checked) >= _ENOUGH_TO_CHECK:
         progress("checking them", 0.95)
-        release, ranker = trial(lambda g, scorer: {"listed": lists.rank(g, scorer)["line_item"]})
-        quality = _ndcg(ranker, holdout.cases(release, ranker, checked, varied=False))
+        quality = ndcg(ranker, holdout.cases(release, ranker, checked, varied=False), weights.network)
     return weights, {"ndcg@10": quality, "held_out_choices": len(holdout.choices)}
 
 
@@ -100,15 +98,3 @@ def _factor_settings(crowd: Crowd, dataset: Dataset, choices: Array, seed: int) 
         return gain
 
     return max(_FACTOR_GRID, key=quality)
-
-
-def _ndcg(ranker: Ranker, cases: Iterable[Case]) -> float:
-    gains = []
-    for case in cases:
-        query = replace(case.query, k=9 + len(case.chosen))
-        items = ranker.graph("trial")(case.person.inputs(query))["listed"]
-        for chosen in case.chosen:
-            # Another right answer to the same request does not count against this one.
-            places = np.flatnonzero(items[(items == chosen) | ~np.isin(items, case.chosen)][:10] == chosen)
-            gains.append(1 / np.log2(places[0] + 2) if len(places) else 0)
-    return round(float(np.mean(gains)), 4)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pocketrec_server.learning.blend.columns import Columns
 from pocketrec_server.learning.blend.fitting import Choices
 from pocketrec_server.learning.blend.holdout import Case
+from pocketrec_server.learning.blend.network import Network
 from pocketrec_server.learning.blend.rough import rough_score
 from pocketrec_server.learning.blend.scorer import Blend
 from pocketrec_server.learning.blend.scoring import Scoring
@@ -15,8 +17,9 @@ from pocketrec_server.learning.export.limits import Asked
 from pocketrec_server.learning.export.lists import shortlist
 from pocketrec_server.learning.export.value import Value
 from pocketrec_server.learning.progress import Progress
+from pocketrec_shared.ranking.query import CRITERIA
 from pocketrec_shared.ranking.ranker import Ranker
-from pocketrec_shared.runtime import Array
+from pocketrec_shared.runtime import Array, Graph
 
 #: A choice's rivals are from stretches of the shortlist: so many from each, and so far apart.
 _STRETCHES = ((16, 1), (8, 4), (8, 12))
@@ -77,6 +80,21 @@ def observe(
         signals[place] = found["signals"][np.where(counts, rows, rows[:, :1])]
         offsets[place] = np.where(counts, offset, -np.inf)
     return Choices(signals[:kept], offsets[:kept])
+
+
+def ndcg(ranker: Ranker, cases: Iterable[Case], network: Network) -> float:
+    """NDCG@10 of the lists that a network makes of the trial's shortlists."""
+    g = Builder({"signals": np.zeros((0, len(NAMES)), np.float32)})
+    parts = network.parts(Columns(NAMES, g["signals"].transposed()), g.constant([1.0] * len(CRITERIA)))
+    scoring, gains = Graph(g.finish({"score": parts.sum(1)})), []
+    for case in cases:
+        found = ranker.graph("trial")(case.person.inputs(case.query) | {"more_items": np.empty(0, np.int64)})
+        items = found["items"][np.argsort(-scoring(found)["score"], kind="stable")]
+        # Another right answer to the same request does not count against this one.
+        same = case.chosen[:, None] == items
+        wrong_above = np.cumsum(~same.any(axis=0))
+        gains.append(same @ ((wrong_above < 10) / np.log2(wrong_above + 2)))
+    return round(float(np.concatenate(gains).mean()), 4)
 
 
 def _samples() -> tuple[Array, Array]:
