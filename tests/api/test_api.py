@@ -158,6 +158,12 @@ def test_items_keep_the_fields_that_a_request_leaves_out(api):
     assert api("GET /items?item=i0")["items"][0]["closures"] == []
 
 
+def test_changes_to_one_item_in_one_request_apply_in_their_order(api):
+    api("POST /items", items=[{"item": "stall", "title": "Stall", "price": 1}, {"item": "stall", "price": 2}])
+    [stall] = api("GET /items?item=stall")["items"]
+    assert (stall["title"], stall["price"]) == ("Stall", 2)
+
+
 def test_emptying_half_of_a_position_empties_all_of_it(api):
     api("POST /items", items=[{"item": "van", "lat": 60.2, "lon": 24.9}])
     api("POST /items", items=[{"item": "van", "lon": None}])

@@ -158,9 +158,12 @@ def list_events(call: Call, asked: EventQuery) -> Json:
 def add_items(call: Call, asked: NewItems) -> Json:
     """Add or change items. Devices get the change with no training.
 
-    A field that is absent stays as it is, and null empties it.
+    A field that is absent stays as it is, and null empties it. Of two values for one field, the later holds.
     """
-    rows = sorted((item.model_dump(exclude_unset=True) for item in asked.items), key=sorted)
+    changes: dict[str, Json] = {}
+    for item in asked.items:
+        changes.setdefault(item.item.strip(), {}).update(item.model_dump(exclude_unset=True))
+    rows = sorted(changes.values(), key=sorted)
     return _add(call, "items", [list(alike) for _, alike in groupby(rows, key=sorted)])
 
 
