@@ -37,6 +37,19 @@ def test_a_new_database_has_todays_schema_and_an_import_keeps_it(store):
         assert MigrationContext.configure(connection).get_current_revision() == SCHEMA_VERSION
 
 
+@pytest.mark.parametrize("migrated", [False, True])
+def test_the_id_of_an_event_that_was_taken_back_is_not_given_again(store, migrated):
+    with store.write() as connection:
+        if migrated:
+            schema.metadata.drop_all(connection)
+            connection.exec_driver_sql("DROP TABLE alembic_version")
+            migrate(connection)
+        add = schema.events.insert().values(item_id=0).returning(schema.events.c.id)
+        first = connection.scalar(add)
+        connection.execute(schema.events.delete())
+        assert connection.scalar(add) > first
+
+
 def differences_from_todays_schema(connection):
     return compare_metadata(MigrationContext.configure(connection), schema.metadata)
 

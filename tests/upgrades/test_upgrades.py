@@ -9,6 +9,7 @@ from tests.support.server_cli import Operator
 from tests.upgrades.specimens import FOLDER, TODAYS, device_answers, server_answers, unpack
 
 COLUMNS = "SELECT t.name, c.name, c.type, c.pk FROM sqlite_master t, pragma_table_info(t.name) c ORDER BY 1, 2"
+INDEXES = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL ORDER BY 1"
 
 
 def each(kind):
@@ -31,6 +32,7 @@ def test_a_stored_server_database_answers_as_it_did_and_goes_on(specimen, tmp_pa
     assert [[device["id"], device["user"]] for device in server.json("devices")] == answers["devices"]
     fresh("devices")
     assert server.rows(COLUMNS) == fresh.rows(COLUMNS), "a change of the schema needs a migration"
+    assert server.rows(INDEXES) == fresh.rows(INDEXES)
     assert server.csv("export", "events") == answers["events"]
     assert server_answers(server) == nearly(answers)
     assert "1 added" in server.load("events", "user,item\nu1,newer")

@@ -28,7 +28,7 @@ from pocketrec_shared.errors import PocketRecError
 
 __all__ = ["ConflictError", "Connection", "DamagedError", "Store", "StoreError", "take_turn", "upsert"]
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 FILE = "pocketrec.db"
 #: How long a writer waits for another, such as a large import.
 BUSY_TIMEOUT_S = 120

@@ -195,6 +195,7 @@ events = Table(
         sqlite_where=text("device_id IS NOT NULL"),
         postgresql_where=text("device_id IS NOT NULL"),
     ),
+    sqlite_autoincrement=True,
 )
 
 # The ranges of sequence numbers that were committed, of every kind of message. They make each message count once.
