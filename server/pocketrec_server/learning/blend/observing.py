@@ -26,7 +26,7 @@ _STRETCHES = ((16, 1), (8, 4), (8, 12))
 #: Strays from the whole catalogue are rivals too. For the rough score, many of them stand for all other items.
 _STRAYS, _MANY_STRAYS = 2, 24
 #: The full score need only keep them off the top. If each stood for thousands, their noise would drown the shortlist.
-_STRAY_WEIGHT = 10
+_STRAY_WEIGHT = 200
 _REPORTS = 10
 
 
@@ -49,11 +49,14 @@ def observe(
 ) -> Choices:
     """With `shortlisted`, only the choices that made the shortlist: those are all that the full score can move."""
     graph, catalogue = ranker.graph("trial"), len(ranker.catalogue)
-    strays, stray_weight = (_STRAYS, _STRAY_WEIGHT) if shortlisted else (_MANY_STRAYS, catalogue / _MANY_STRAYS)
+    strays, stray_weight = _MANY_STRAYS, catalogue / _MANY_STRAYS
+    if shortlisted:
+        strays, stray_weight = _STRAYS, min(_STRAY_WEIGHT, stray_weight)
     places, stands_for = _samples()
     offset = np.log([1, *stands_for, *[stray_weight] * strays])
     signals = np.zeros((most, len(offset), len(SIGNALS)), np.float32)
     offsets = np.zeros(signals.shape[:2], np.float32)
+    others_chose: list[int] = []
     kept = met = reports = 0
     for case in cases:
         if met * _REPORTS >= reports * most:
@@ -61,6 +64,10 @@ def observe(
             reports += 1
         met += len(case.chosen)
         more = np.concatenate([case.chosen, rng.integers(catalogue, size=strays)])
+        if shortlisted and others_chose:
+            # Few random items would tempt anybody. What others chose elsewhere shows what distance must outweigh.
+            more[-1] = others_chose[rng.integers(len(others_chose))]
+        others_chose.append(case.chosen[0])
         found = graph(case.person.inputs(case.query) | {"more_items": more})
         items, listed = found["items"], len(found["items"]) - len(more)
         same = more[:, None] == items
