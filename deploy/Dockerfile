@@ -1,6 +1,6 @@
 # The server, with Debian's Mosquitto for `pocketrec-server mosquitto`. From the checkout:
 #   docker build -f deploy/Dockerfile -t pocketrec .
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY agent agent
@@ -8,7 +8,7 @@ COPY server server
 COPY shared shared
 RUN python -m venv /opt/pocketrec && /opt/pocketrec/bin/pip install --no-cache-dir '.[server,postgresql]'
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 RUN apt-get update \
     && apt-get install -y --no-install-recommends mosquitto \
     && rm -rf /var/lib/apt/lists/* \

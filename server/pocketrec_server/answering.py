@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,6 @@ from pocketrec_shared.ranking.ranker import Person, Ranker
 from pocketrec_shared.release.part import Part
 from pocketrec_shared.runtime import Array
 
-Answer = TypeVar("Answer")
 #: This many queries are answered person by person, and then given out in their own order.
 _QUERIES_PER_BLOCK = 10_000
 _PROFILES_PER_READ = 500
@@ -41,7 +40,7 @@ class Answerer:
         zones = zones_at(pl.Series(lat[sample], dtype=pl.Float64), pl.Series(lon[sample], dtype=pl.Float64)).unique()
         return zones[0] if len(zones) == 1 else None
 
-    def answers(self, queries: pl.DataFrame, ask: Callable[[Person, Moment], Answer]) -> Iterator[Answer]:
+    def answers[Answer](self, queries: pl.DataFrame, ask: Callable[[Person, Moment], Answer]) -> Iterator[Answer]:
         """What `ask` says to each row of `rows.read_queries`, given its person and moment."""
         for block in queries.with_row_index("number", 1).iter_slices(_QUERIES_PER_BLOCK):
             rows, answers = block.to_dicts(), {}

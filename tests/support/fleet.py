@@ -59,6 +59,8 @@ def _own_block(size=500):
 class _Program:
     """Short commands run in the test's process, and the long-running one in its own."""
 
+    python = sys.executable
+
     def __init__(self, folder):
         self.folder = folder
         self.process = None
@@ -79,7 +81,7 @@ class _Program:
             return connection.execute(sql, parameters).fetchall()
 
     def command(self, *arguments):
-        return [sys.executable, "-m", f"{self.package}.cli", "--data", str(self.folder), *map(str, arguments)]
+        return [self.python, "-m", f"{self.package}.cli", "--data", str(self.folder), *map(str, arguments)]
 
     def log(self):
         return self.folder.with_suffix(".log").read_text()
@@ -127,6 +129,7 @@ class Server(_Program):
 
 class Agent(_Program):
     main, package, database = agent_main, "pocketrec_agent", "agent.db"
+    python = os.environ.get("POCKETREC_TEST_AGENT_PYTHON", sys.executable)
 
     def __init__(self, folder):
         super().__init__(folder)

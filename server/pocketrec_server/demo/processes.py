@@ -6,11 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from pocketrec_shared.errors import PocketRecError
 
-Found = TypeVar("Found")
 _TIMEOUT_S = 120
 _STOP_TIMEOUT_S = 10
 
@@ -47,7 +46,7 @@ class Program:
     def output(self) -> str:
         return self._log.read_text("utf-8", "replace")
 
-    def wait_for(self, what: str, condition: Callable[[], Found | None], timeout_s: float = _TIMEOUT_S) -> Found:
+    def wait_for[Found](self, what: str, condition: Callable[[], Found | None], timeout_s: float = _TIMEOUT_S) -> Found:
         """The first true value of `condition`. It gives up at once if this program's service has ended."""
         deadline_s = time.monotonic() + timeout_s
         while not (found := condition()):

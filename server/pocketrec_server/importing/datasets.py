@@ -75,17 +75,17 @@ def read_split(
     return dataset, len(first)
 
 
-def stored_dataset(store: "Store") -> Dataset:
+def stored_dataset(store: Store) -> Dataset:
     with store.read() as connection:
         return dataset_in(connection)
 
 
-def dataset_in(connection: "Connection", *, with_events: bool = True) -> Dataset:
+def dataset_in(connection: Connection, *, with_events: bool = True) -> Dataset:
     """Its users are in the order of `snapshot.users`."""
     return dataset_and_event_ids(connection, with_events=with_events)[0]
 
 
-def dataset_and_event_ids(connection: "Connection", *, with_events: bool = True) -> tuple[Dataset, pl.Series]:
+def dataset_and_event_ids(connection: Connection, *, with_events: bool = True) -> tuple[Dataset, pl.Series]:
     """Of a device that floods, not every event is there."""
     from pocketrec_server.importing.floods import without_floods  # Reading files alone needs no SQL library.
     from pocketrec_server.store import snapshot

@@ -24,7 +24,7 @@ class Layout:
     #: Headers, in their plain form, that the user has given a meaning.
     renamed: tuple[tuple[str, str], ...] = ()
 
-    def with_renamings(self, renamings: Sequence[str]) -> "Layout":
+    def with_renamings(self, renamings: Sequence[str]) -> Layout:
         pairs = [renaming.rpartition("=") for renaming in renamings]
         if not all(header.strip() and name.strip() for header, _, name in pairs):
             raise TableError("--columns takes either names in order or pairs of HEADER=NAME, not both")

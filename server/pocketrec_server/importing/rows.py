@@ -29,7 +29,7 @@ class Rows:
     columns: dict[str, list[str]]
 
     @classmethod
-    def of(cls, table: Table, frame: pl.DataFrame, left_out: dict[str, int] | None = None) -> "Rows":
+    def of(cls, table: Table, frame: pl.DataFrame, left_out: dict[str, int] | None = None) -> Rows:
         others = [name.removeprefix(CONTEXT_PREFIX) for name in table.other_columns]
         columns = {"read": table.other_names, "context" if table.layout.has_context else "not used": others}
         return cls(frame, table.cells.left_out | (left_out or {}), columns)

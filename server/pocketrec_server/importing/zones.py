@@ -32,7 +32,7 @@ def zones_at(lat: pl.Series, lon: pl.Series) -> pl.Series:
     if len(points):
         from tzfpy import get_tz  # It loads the world's borders.
 
-        zones = list(map(get_tz, points["lon"].to_list(), points["lat"].to_list()))
+        zones = list(map(get_tz, points["lon"].to_list(), points["lat"].to_list(), strict=True))
     points = points.with_columns(zone=pl.Series(zones, dtype=pl.String).replace("", None))
     return grid.join(points, on=["lat", "lon"], how="left", maintain_order="left")["zone"]
 

@@ -1,7 +1,6 @@
 """Publishing a model or a catalogue: only after its own files have loaded and run, and in one commit."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from pocketrec_server.importing.datasets import dataset_in
 from pocketrec_server.jobs.staleness import catalogue_stamp
@@ -10,8 +9,6 @@ from pocketrec_server.store import facts, releases
 from pocketrec_server.store.database import Connection, Store, take_turn
 from pocketrec_shared.ranking.ranker import Ranker
 from pocketrec_shared.release.part import Part
-
-T = TypeVar("T")
 
 
 def publish_catalogue(store: Store, now_s: int) -> bool:
@@ -23,7 +20,7 @@ def publish_catalogue(store: Store, now_s: int) -> bool:
     )
 
 
-def publish(store: Store, now_s: int, model: Part, profile: Part | None, add: Callable[[Connection, bytes], T]) -> T:
+def publish[T](store: Store, now_s: int, model: Part, profile: Part | None, add: Callable[[Connection, bytes], T]) -> T:
     """Tests the model with a fresh catalogue, and calls `add` to store that, in a transaction in which it is fresh."""
     while True:
         with store.read() as connection:

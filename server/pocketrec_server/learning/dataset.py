@@ -120,7 +120,7 @@ class Dataset:
     tag_names: Sequence[str] = ()
     context: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
-    def moment(self, rows: "Events | Cases", row: int) -> Moment:
+    def moment(self, rows: Events | Cases, row: int) -> Moment:
         """Where, when and in what context one of some events took place, as a device would tell its ranker."""
         stated = zip(self.context.items(), rows.context[row].tolist(), strict=True)
         return Moment(
@@ -130,7 +130,7 @@ class Dataset:
             context={name: values[code] for (name, values), code in stated if code != MISSING},
         )
 
-    def with_clock_context(self) -> "Dataset":
+    def with_clock_context(self) -> Dataset:
         """Fill in `daypart`, `weekday` and `month` from local time, wherever an event does not state them."""
         timed = self.events.time_s != NO_TIME
         if not timed.any():

@@ -2,15 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numba
 
-_Task = TypeVar("_Task")
-_Result = TypeVar("_Result")
 
-
-def in_threads(work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> list[_Result]:
+def in_threads[Task, Result](work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
     """The results, in the order of the tasks."""
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
         return list(pool.map(work, tasks))

@@ -121,7 +121,7 @@ class IsolatingBroker(Broker):  # type: ignore[misc]
             earlier.transport.abort()
             await earlier.finished.wait()
         self._writers[client] = writer
-        # A keep-alive would only have amqtt interrupt its own reads: it never drops a silent client.
+        # amqtt would count a slow packet, or a wait for the allowance, against the keep-alive.
         session.clean_session, session.will_flag, session.parent, session.keep_alive = True, False, 0, 0
         return handler, session
 

@@ -31,7 +31,7 @@ def receive(store: Store, device_id: str, password: str, body: bytes, now_s: int
         _require_device(connection, device_id, password)
     try:
         message = dict(json.loads(body))
-    except (RecursionError, TypeError, ValueError):
+    except RecursionError, TypeError, ValueError:
         message = {}
     report = read_report(message, now_s)
     with store.write() as connection:

@@ -73,7 +73,7 @@ def _position(message: Json) -> LatLon | None:
 def _number(message: Json, name: str, lowest: float, highest: float) -> float | None:
     try:
         value = float(message[name])
-    except (KeyError, OverflowError, TypeError, ValueError):
+    except KeyError, OverflowError, TypeError, ValueError:
         return None
     return value if math.isfinite(value) and lowest <= value <= highest else None
 

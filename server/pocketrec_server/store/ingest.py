@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Integer, bindparam, delete, or_, select
 
@@ -24,7 +24,6 @@ MAX_QUARANTINED_PER_DEVICE = 1000
 MAX_QUARANTINED_CHARS = 2000
 #: Each name is a column of every export and every training.
 MAX_CONTEXT_NAMES_PER_DEVICE = 64
-AnEvent = TypeVar("AnEvent", bound=Event)
 _ACTION_NAMES = {action: action.name.lower() for action in Action}
 
 # Built once, as most batches run them.
@@ -219,5 +218,5 @@ def _within(seq: int, ranges: Sequence[tuple[int, int]]) -> bool:
     return any(first <= seq <= last for first, last in ranges)
 
 
-def _only(kind: type[AnEvent], mixed: Sequence[Event]) -> list[AnEvent]:
+def _only[AnEvent: Event](kind: type[AnEvent], mixed: Sequence[Event]) -> list[AnEvent]:
     return [event for event in mixed if type(event) is kind]

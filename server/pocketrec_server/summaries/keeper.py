@@ -64,7 +64,7 @@ class Keeper:
                 command, orders = [sys.executable, "-P", "-m", __package__], pickle.dumps((self._settings, name))
                 answer = subprocess.run(command, input=orders, stdout=subprocess.PIPE, check=True).stdout
                 made = Summary(pickle.loads(answer), stamp, made_s)
-            except (OSError, subprocess.CalledProcessError):
+            except OSError, subprocess.CalledProcessError:
                 log.exception("The summary %r could not be made", name)
                 made = Summary(failed=True)
         ended_s = time.monotonic()

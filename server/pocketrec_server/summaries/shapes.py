@@ -22,7 +22,7 @@ class Cube:
     #: South, west, north and east of each label of `location`.
     cells: Mapping[str, tuple[float, float, float, float]]
 
-    def sliced(self, values: Mapping[str, str], wanted: set[str]) -> "Cube":
+    def sliced(self, values: Mapping[str, str], wanted: set[str]) -> Cube:
         """Only the rows that have these values, with at least the `wanted` dimensions."""
         if not values:
             return self

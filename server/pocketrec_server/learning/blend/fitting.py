@@ -36,7 +36,7 @@ class Choices:
     def __len__(self) -> int:
         return len(self.offset)
 
-    def take(self, rows: Array) -> "Choices":
+    def take(self, rows: Array) -> Choices:
         return Choices(self.signals[rows], self.offset[rows])
 
 
@@ -80,7 +80,7 @@ def fit_network(choices: Choices, seed: int) -> Network:
     for step, batch in zip(range(1, steps + 1), _batches(learning, rng), strict=False):
         descent.step(batch, _RATE * min(step / 30, 1.4 - step / steps))
         if step > steps // 2:
-            total = list(map(np.add, total, descent.weights))
+            total = list(map(np.add, total, descent.weights, strict=True))
     descent.weights = [weights / (steps - steps // 2) for weights in total]
     return descent.network() if descent.loss(checking) < linear_loss else Network.flat(linear)
 

@@ -41,7 +41,7 @@ class Network:
     second: Array
 
     @classmethod
-    def flat(cls, linear: Array = PRIOR) -> "Network":
+    def flat(cls, linear: Array = PRIOR) -> Network:
         """A linear blend."""
         signals, units = np.zeros(len(SIGNALS), np.float32), np.zeros(len(UNIT_IN), np.float32)
         return cls(linear, signals, signals, np.zeros_like(OWN), units, units)

@@ -47,7 +47,7 @@ class Blend:
     phrases = PHRASES
 
     @classmethod
-    def fit(cls, crowd: Crowd, weights: Weights, seed: int, asked: Array | None = None) -> "Blend":
+    def fit(cls, crowd: Crowd, weights: Weights, seed: int, asked: Array | None = None) -> Blend:
         """`asked` names the only users who need a profile."""
         regression, step = regression_weights(crowd)
         # What only `load` reads comes first, so that a list never maps it.

@@ -10,7 +10,7 @@ class Axis:
     ticks: list[float]
 
     @classmethod
-    def over(cls, values: Sequence[float]) -> "Axis":
+    def over(cls, values: Sequence[float]) -> Axis:
         """Round numbers that span the values."""
         low, high = min(values), max(values)
         rough = (high - low) / 5 or 0.1

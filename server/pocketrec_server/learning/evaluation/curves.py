@@ -17,7 +17,7 @@ class Outcomes:
     positives: Array
     negatives: Array
 
-    def __add__(self, other: "Outcomes") -> "Outcomes":
+    def __add__(self, other: Outcomes) -> Outcomes:
         return Outcomes(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def __bool__(self) -> bool:

@@ -55,7 +55,7 @@ class Fold:
             raise EvaluationError("nothing that was held out can be judged: it holds no rating and no relevant item")
 
     @cached_property
-    def validation(self) -> "Fold":
+    def validation(self) -> Fold:
         """The training events, divided once more in the same way."""
         train = training_part(self.data, self.held)
         return Fold(train, held_out(train.events, self.plan)[0], self.plan, self.scale)

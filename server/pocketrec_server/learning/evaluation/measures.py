@@ -45,11 +45,11 @@ class Measure:
         rows = np.where(users < 0, np.intp(size - 1), users)
         return cls(np.bincount(rows, values * weights, size), np.bincount(rows, weights, size), root)
 
-    def by_user(self) -> "Measure":
+    def by_user(self) -> Measure:
         """The same with every user counting alike, however many values they have."""
         return Measure(self.amounts / np.where(self.weights > 0, self.weights, 1), (self.weights > 0) * 1.0)
 
-    def __add__(self, other: "Measure") -> "Measure":
+    def __add__(self, other: Measure) -> Measure:
         return Measure(self.amounts + other.amounts, self.weights + other.weights, self.root)
 
     def __bool__(self) -> bool:
@@ -58,7 +58,7 @@ class Measure:
     def figure(self) -> Figure:
         return _interval(*self._linearised(), self.weights > 0)
 
-    def minus(self, other: "Measure") -> Figure:
+    def minus(self, other: Measure) -> Figure:
         """The difference, paired by user."""
         (value, influence), (other_value, other_influence) = self._linearised(), other._linearised()
         return _interval(value - other_value, influence - other_influence, self.weights + other.weights > 0)

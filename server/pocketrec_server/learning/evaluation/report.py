@@ -137,9 +137,11 @@ class Report:
         blocks = ["\n".join(self.method())]
         for title, metrics, rows in self.tables(only):
             lines = [["model", *metrics]]
-            lines += [[name, *map(number, metrics, row)] for name, row in rows.items()]
+            lines += [[name, *map(number, metrics, row, strict=True)] for name, row in rows.items()]
             first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-            aligned = ("  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]) for line in lines)
+            aligned = (
+                "  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths, strict=True)]) for line in lines
+            )
             blocks.append("\n".join([title, *aligned]))
         if self.plan["tune"] > 1:
             blocks.append(

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -32,7 +31,6 @@ _OUTINGS = frozenset(
     )
 )
 _CROWD = 10
-_Key = TypeVar("_Key", bound=Hashable)
 
 
 def build_catalogue(dataset: Dataset, now_s: int | None) -> Part:
@@ -83,7 +81,7 @@ def _zones(items: list[Item]) -> tuple[list[str], Array]:
     return zones, np.column_stack([np.reshape(list(anchors), (-1, 2)), numbers]).astype(np.float32)
 
 
-def _numbered(keys: Iterable[_Key], first: Iterable[_Key] = ()) -> tuple[list[_Key], list[int]]:
+def _numbered[Key: Hashable](keys: Iterable[Key], first: Iterable[Key] = ()) -> tuple[list[Key], list[int]]:
     """The distinct keys, and each key's place among them."""
     places = {key: place for place, key in enumerate(first)}
     numbers = [places.setdefault(key, len(places)) for key in keys]

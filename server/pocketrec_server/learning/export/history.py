@@ -117,7 +117,7 @@ class Own:
     weight: Value
 
     @classmethod
-    def of(cls, g: Builder, scale: Array) -> "Own":
+    def of(cls, g: Builder, scale: Array) -> Own:
         item, place, slot, _ = g.node("Unique", [_events(g, "item", -1).whole().reversed()], [np.int64] * 4)
         weight = event_weight(g["history_action"], g["history_rating"], scale)
         return cls(g, item, place - 1, slot.reversed(), g.concat([weight, [0]]))

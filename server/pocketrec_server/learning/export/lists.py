@@ -57,7 +57,7 @@ class _Pool:
     def order(self, count: Value | int) -> Value:
         return self.score.top(count)[1]
 
-    def adding(self, criterion: str, amounts: Value) -> "_Pool":
+    def adding(self, criterion: str, amounts: Value) -> _Pool:
         parts = self.scored.parts + amounts.new_axis() * np.equal(CRITERIA, criterion)
         return replace(self, scored=replace(self.scored, parts=parts))
 

@@ -50,7 +50,7 @@ class _Side:
         np.matmul(self.vectors, matrix.astype(np.float32), self._spare[:, : self._factors])
         self._table, self._spare = self._spare, self._table
 
-    def improve(self, fixed: "_Side", pool: ThreadPoolExecutor) -> None:
+    def improve(self, fixed: _Side, pool: ThreadPoolExecutor) -> None:
         task = partial(_improve, *self._entries, self._table, fixed._table, width_of(self._table))
         list((pool.map if len(self._edges) > 2 else map)(task, self._edges[:-1], self._edges[1:]))
 

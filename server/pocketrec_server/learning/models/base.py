@@ -66,7 +66,7 @@ class Predictions(NamedTuple):
     covered: Array
 
     @classmethod
-    def of(cls, answer: "Predictions | Array") -> "Predictions":
+    def of(cls, answer: Predictions | Array) -> Predictions:
         """What `Model.predict` gave. A bare array has no fallbacks."""
         return answer if isinstance(answer, Predictions) else cls(np.asarray(answer), np.ones(np.shape(answer), bool))
 
@@ -146,7 +146,7 @@ class Model:
         if not rows and signal != self.removed:
             raise TrainingError(f"{type(self).__name__} needs {signal}, and the data has none")
 
-    def fit_within(self, whole: "Model", data: Dataset) -> Self:
+    def fit_within(self, whole: Model, data: Dataset) -> Self:
         """Fit as a part of another model, under the terms that its caller set."""
         self.seed, self.repeats, self.min_people, self.removed = (
             whole.seed,

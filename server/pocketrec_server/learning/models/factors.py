@@ -31,7 +31,7 @@ class Side:
     bias: Array
 
     @classmethod
-    def random(cls, met: Array, factors: int, rng: np.random.Generator, deviation: float = INITIAL_DEVIATION) -> "Side":
+    def random(cls, met: Array, factors: int, rng: np.random.Generator, deviation: float = INITIAL_DEVIATION) -> Side:
         vectors = rng.standard_normal((len(met), factors), np.float32) * deviation * met[:, None]
         return cls(padded(vectors), np.zeros(len(met), np.float32))
 

@@ -88,7 +88,7 @@ def popularity(data: Dataset, min_people: int) -> Array:
     if min_people > 1:
         anonymous = np.bincount(events.item[events.user == MISSING], minlength=size)
         choices *= people(events.user, events.item, size) + anonymous >= min_people
-    return (choices / max(choices.sum(), 1)).astype(np.float32)
+    return (choices / max(int(choices.sum()), 1)).astype(np.float32)
 
 
 def trust(data: Dataset) -> sparse.csr_array:

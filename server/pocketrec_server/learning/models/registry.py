@@ -64,7 +64,7 @@ def create(spec: str, seed: int = 0, from_file: bool = True) -> Model:
         default = defaults.get(key, "")
         try:
             changes[key] = _TRUTHS[text.lower()] if isinstance(default, bool) else type(default)(text)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise ModelError(f"{key} of {name} takes a value like {str(default).lower()}, not {text!r}") from None
     return kind(seed=seed, **changes)
 

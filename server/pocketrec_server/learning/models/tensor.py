@@ -33,7 +33,7 @@ class Modes:
     frequency: Array
 
     @classmethod
-    def of(cls, context: Array, sizes: list[int]) -> "Modes":
+    def of(cls, context: Array, sizes: list[int]) -> Modes:
         seen = [np.bincount(context[:, column] + 1, minlength=size + 1) for column, size in enumerate(sizes)]
         varying = [column for column, rows in enumerate(seen) if np.count_nonzero(rows) > 1]
         columns = sorted(varying, key=lambda column: seen[column][0])

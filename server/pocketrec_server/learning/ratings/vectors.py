@@ -60,14 +60,14 @@ class Side:
         self.prior_mean = np.zeros_like(self.draw)
         self._precision = 10 * np.eye(rank, dtype=np.float32)
 
-    def draw_vectors(self, other: "Side", residual: Array, weight: Array) -> None:
+    def draw_vectors(self, other: Side, residual: Array, weight: Array) -> None:
         """Given the other side. `residual` is each rating less everything in the model, and is kept so."""
         partner = padded(facing(other.draw))
         noise = self._random.standard_normal(self.draw.shape, np.float32)
         prior = self._precision, self.prior_mean @ self._precision
         _draw_rows(*self._rows, partner, residual, weight, *prior, noise, self.draw, self.mean, width_of(partner))
 
-    def squares(self, other: "Side", residual: Array) -> Array:
+    def squares(self, other: Side, residual: Array) -> Array:
         """For each row, the sum of its squared residuals, each times the other side's care."""
         sums = np.empty(len(self.care))
         _add_squares(*self._rows, other.care, residual, sums)
@@ -97,7 +97,7 @@ class Side:
         self._precision = (root @ root.T).astype(np.float32)
         self.prior_mean = self._features @ coefficients.astype(np.float32)
 
-    def doubt(self, other: "Side") -> float:
+    def doubt(self, other: Side) -> float:
         """The variance of a rating that comes from knowing only a row's features."""
         partners = facing(other.draw[other.counts > 0])
         return float(np.trace(np.linalg.solve(self._precision, partners.T @ partners)) / len(partners))

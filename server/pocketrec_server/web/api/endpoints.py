@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from pocketrec_server.store.database import Connection, Store
 
 Method = Literal["GET", "POST", "PATCH", "DELETE"]
-Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 class Shape(BaseModel):
@@ -56,7 +55,7 @@ class Endpoints:
     tag: str
     declared: list[Endpoint] = field(default_factory=list)
 
-    def __call__(
+    def __call__[Handler: Callable[..., Any]](
         self,
         method: Method,
         path: str,

@@ -86,5 +86,5 @@ def _when(stated: int | str, zone: tzinfo) -> tuple[int, int]:
         if not when.utcoffset():
             when = when.astimezone(zone) if when.tzinfo else when.replace(tzinfo=zone)
         return int(when.timestamp()), int((when.utcoffset() or timedelta()).total_seconds())
-    except (OSError, OverflowError, ValueError):
+    except OSError, OverflowError, ValueError:
         abort(HTTPStatus.BAD_REQUEST, f"{stated!r} is no time: write it as 2026-05-01T18:30, or in Unix seconds")

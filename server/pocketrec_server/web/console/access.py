@@ -3,7 +3,7 @@
 import hmac
 import secrets
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import Blueprint, abort, current_app, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -15,7 +15,6 @@ from pocketrec_server.web.console.forms import record
 from pocketrec_server.web.console.services import services
 from pocketrec_shared.context import normal
 
-View = TypeVar("View", bound=Callable[..., Any])
 MAX_UPLOAD_BYTES = 256 << 20
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _public_views: set[object] = set()
@@ -25,19 +24,19 @@ _upload_views: set[object] = set()
 blueprint = Blueprint("access", __name__)
 
 
-def public(view: View) -> View:
+def public[View: Callable[..., Any]](view: View) -> View:
     """Lets a view be reached without a login."""
     _public_views.add(view)
     return for_readers(view)
 
 
-def for_readers(view: View) -> View:
+def for_readers[View: Callable[..., Any]](view: View) -> View:
     """Lets a read-only account post to a view."""
     _views_for_readers.add(view)
     return view
 
 
-def takes_a_file(view: View) -> View:
+def takes_a_file[View: Callable[..., Any]](view: View) -> View:
     _upload_views.add(view)
     return view
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from flask import abort, flash, g, redirect, request, url_for
@@ -14,7 +14,6 @@ from pocketrec_server.store.actions import log_action
 from pocketrec_server.web.console.services import services
 from pocketrec_shared.errors import PocketRecError
 
-Found = TypeVar("Found")
 PAGE_ROWS = 50
 _MAX_PAGE = 10**6
 #: A form shows a stored value below 0.0001 with an exponent.
@@ -64,7 +63,7 @@ def position(name: str) -> tuple[float, float] | None:
     return float(both[1]), float(both[2])
 
 
-def found(thing: Found | None, noun: str) -> Found:
+def found[Found](thing: Found | None, noun: str) -> Found:
     return abort(404, f"There is no such {noun}.") if thing is None else thing
 
 

@@ -36,7 +36,7 @@ class _File:
     digest: str
 
     @classmethod
-    def of(cls, content: bytes, gzipped: bool = False) -> "_File":
+    def of(cls, content: bytes, gzipped: bool = False) -> _File:
         return cls(content if gzipped else gzip.compress(content), hashlib.sha256(content).hexdigest()[:32])
 
 

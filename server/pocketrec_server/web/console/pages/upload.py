@@ -66,14 +66,14 @@ def decide(token: str) -> ResponseReturnValue:
     return done(f"Imported {field('kind')}: {report.lines()[0]}", next_page)
 
 
-def _try(path: Path, options: ReadOptions, mapping: list[str] | None) -> "Trial":
+def _try(path: Path, options: ReadOptions, mapping: list[str] | None) -> Trial:
     from pocketrec_server.importing.trial import try_import  # A server that takes no upload does without polars.
 
     kind = _choice("kind", KINDS) or abort(400)
     return try_import(services().store, kind, path, options, mapping, bool(field("no_header")), g.now_s)
 
 
-def _review(path: Path, filename: str, trial: "Trial") -> str:
+def _review(path: Path, filename: str, trial: Trial) -> str:
     return render_template("review.html", token=path.name, filename=filename, trial=trial, mapped_for=_reading())
 
 
