@@ -23,6 +23,7 @@ START_S, DAYS = 1_735_689_600, 365
 TASTES = 50
 #: On these ratings myFM is both quicker and more accurate with it than with 32.
 PEER_RANK = 10
+TURNS = 5
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
 #: Events, people and items.
 SMALL, MEDIUM, LARGE = (20_000, 500, 2000), (1_000_000, 10_000, 10_000), (10_000_000, 100_000, 100_000)
@@ -126,23 +127,24 @@ def synthetic_figures(**environment):
     yield from large.size("100,000 items, 10 million events")
 
 
-def beside_myfm(folder, run):
+def beside_myfm(folder, **environment):
     from benchmarks.ratings import peer, read_task  # Large, so only after memory has been measured.
 
     with threadpool_limits(1):
-        _, seconds = peer(*read_task(folder), PEER_RANK)
-    return Figure("All of train, ml100k, one thread", run.seconds, "s", "myFM's fit", seconds, within=1)
+        turns = [(train(folder, **environment).seconds, peer(*read_task(folder), PEER_RANK)[1]) for _ in range(TURNS)]
+    ours, theirs = np.median(turns, axis=0)
+    return Figure("All of train, ml100k, one thread", ours, "s", "myFM's fit", theirs, within=1)
 
 
 def figures(folders):
     ratings, *others = (find(folders, name) for name in ("ml100k", "gowalla", "lastfm"))
     with tempfile.TemporaryDirectory() as cache:
-        first, later = (train(ratings, NUMBA_CACHE_DIR=cache, **ONE_THREAD) for _ in range(2))
+        first = train(ratings, NUMBA_CACHE_DIR=cache, **ONE_THREAD)
         yield Figure("All of train, ml100k, one thread, nothing compiled yet", first.seconds, "s")
-        yield from later.size("ml100k")
+        yield from first.size("ml100k")
         for folder in others:
             run = train(folder, NUMBA_CACHE_DIR=cache)
             yield Figure(f"All of train, {folder.name}", run.seconds, "s")
             yield from run.size(folder.name)
         yield from synthetic_figures(NUMBA_CACHE_DIR=cache)
-    yield beside_myfm(ratings, later)
+        yield beside_myfm(ratings, NUMBA_CACHE_DIR=cache, **ONE_THREAD)
