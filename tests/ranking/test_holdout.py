@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pocketrec_server.learning.blend import votes
-from pocketrec_server.learning.blend.holdout import Holdout
+from pocketrec_server.learning.blend.holdout import Holdout, repeats_are_usual
 from pocketrec_server.learning.crowd import Crowd
 from tests.support.world import DAY_S, MONDAY_S, World, dataset, event, spot
 
@@ -75,3 +75,9 @@ def test_votes_are_the_same_in_any_block_and_whoever_else_is_asked(shelves, monk
         assert arrays["vote_level"].any()
         np.testing.assert_equal(few.of(user), arrays)
     assert not len(few.of(0)["vote_item"])
+
+
+def test_rating_an_item_again_is_no_return_to_it():
+    ratings = [event(f"u{user}", f"film{film}", rating=n) for user in range(10) for film in range(5) for n in (2, 4)]
+    assert not repeats_are_usual(dataset([*ratings, event("u0", "film0")]).events)
+    assert repeats_are_usual(dataset(ratings + [event("u0", "film0")] * 10).events)

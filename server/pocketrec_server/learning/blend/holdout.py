@@ -102,13 +102,12 @@ class Holdout:
 
 
 def repeats_are_usual(events: Events) -> bool:
-    """Whether people come back to items. With too few events to tell, they may."""
+    """Whether people come back to items. With too few events to tell, they may. A rating is no return."""
     named = events.user != MISSING
     if named.sum() < 50:
         return True
-    if not np.isnan(events.rating[named]).any():
-        return False
-    return bool((np.diff(np.sort(pair_keys(events.user, events.item)[named])) == 0).sum() > 0.05 * named.sum())
+    unrated = pair_keys(events.user, events.item)[named & np.isnan(events.rating)]
+    return bool((np.diff(np.sort(unrated)) == 0).sum() > 0.05 * named.sum())
 
 
 def _situations(events: Events) -> Array:
