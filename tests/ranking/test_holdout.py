@@ -80,4 +80,4 @@ def test_votes_are_the_same_in_any_block_and_whoever_else_is_asked(shelves, monk
 def test_rating_an_item_again_is_no_return_to_it():
     ratings = [event(f"u{user}", f"film{film}", rating=n) for user in range(10) for film in range(5) for n in (2, 4)]
     assert not repeats_are_usual(dataset([*ratings, event("u0", "film0")]).events)
-    assert repeats_are_usual(dataset(ratings + [event("u0", "film0")] * 10).events)
+    assert repeats_are_usual(dataset(ratings + [event(f"u{user}", "film0") for user in range(10)]).events)

@@ -38,7 +38,7 @@ def test_a_stored_server_database_answers_as_it_did_and_goes_on(specimen, tmp_pa
     assert "1 added" in server.load("events", "user,item\nu1,newer")
     server.load("items", "item,title\nnewer,Newer")
     assert "newer" in server_answers(server), "the stored model must run with a catalogue of today"
-    server("train")
+    server("train", "--repeats")
     assert "newer" in server_answers(server)
 
 

@@ -102,12 +102,13 @@ class Holdout:
 
 
 def repeats_are_usual(events: Events) -> bool:
-    """Whether people come back to items. With too few events to tell, they may. A rating is no return."""
+    """Whether people come back to items. With too few events to tell, they may."""
     named = events.user != MISSING
     if named.sum() < 50:
         return True
-    unrated = pair_keys(events.user, events.item)[named & np.isnan(events.rating)]
-    return bool((np.diff(np.sort(unrated)) == 0).sum() > 0.05 * named.sum())
+    again = (np.diff(np.sort(pair_keys(events.user, events.item)[named])) == 0).sum()
+    # Data that is nearly all ratings does not show it: an item is often rated once for each context.
+    return bool(min(again, np.isnan(events.rating[named]).sum()) > 0.05 * named.sum())
 
 
 def _situations(events: Events) -> Array:
