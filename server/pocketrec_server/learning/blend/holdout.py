@@ -106,9 +106,11 @@ def repeats_are_usual(events: Events) -> bool:
     named = events.user != MISSING
     if named.sum() < 50:
         return True
-    again = (np.diff(np.sort(pair_keys(events.user, events.item)[named])) == 0).sum()
+    few = 0.05 * named.sum()
     # Data that is nearly all ratings does not show it: an item is often rated once for each context.
-    return bool(min(again, np.isnan(events.rating[named]).sum()) > 0.05 * named.sum())
+    if np.isnan(events.rating[named]).sum() <= few:
+        return False
+    return bool((np.diff(np.sort(pair_keys(events.user, events.item)[named])) == 0).sum() > few)
 
 
 def _situations(events: Events) -> Array:
