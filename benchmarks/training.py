@@ -130,8 +130,9 @@ def synthetic_figures(**environment):
 def beside_myfm(folder, **environment):
     from benchmarks.ratings import peer, read_task  # Large, so only after memory has been measured.
 
+    task = read_task(folder)
     with threadpool_limits(1):
-        turns = [(train(folder, **environment).seconds, peer(*read_task(folder), PEER_RANK)[1]) for _ in range(TURNS)]
+        turns = [(train(folder, **environment).seconds, peer(*task, PEER_RANK)[1]) for _ in range(TURNS)]
     ours, theirs = np.median(turns, axis=0)
     return Figure("All of train, ml100k, one thread", ours, "s", "myFM's fit", theirs, within=1)
 
